@@ -1,0 +1,3 @@
+from nird.cli import main
+
+main()

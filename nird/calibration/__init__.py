@@ -1,0 +1,1 @@
+"""Building models, and fitting and checking transfers."""

@@ -1,0 +1,1 @@
+"""Numerical code. Nothing here opens a file or logs."""

@@ -1,0 +1,1 @@
+"""The plugins that ship with nird. They use only its public API."""
