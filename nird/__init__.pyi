@@ -4,6 +4,7 @@ from .artifacts import save as save
 from .calibration.building import calibrate as calibrate
 from .calibration.fitting import fit_transfer as fit_transfer
 from .calibration.validating import validate as validate
+from .chemometrics.components import principal_axes as principal_axes
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
 from .errors import NirdError as NirdError

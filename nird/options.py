@@ -5,7 +5,7 @@ from dataclasses import MISSING, Field, fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
-from nird.errors import UsageError, unknown
+from nird.errors import UsageError, blaming, unknown
 from nird.plugin import Plugin
 
 P = TypeVar("P", bound=Plugin)
@@ -50,6 +50,12 @@ def configure(plugin: type[P], options: Mapping[str, Any]) -> P:
         return plugin(**checked)
     except ValueError as error:
         raise UsageError(f"{plugin.name}: {error}") from error
+
+
+def restore(plugin: type[P], options: Mapping[str, Any]) -> P:
+    """The plugin with options that were checked before they were stored. It spares loading pydantic."""
+    with blaming(plugin.name):
+        return plugin(**options)
 
 
 @cache

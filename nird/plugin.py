@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import pluggy
 from numpy.typing import NDArray
 
@@ -14,7 +15,7 @@ from nird.errors import DataError
 from nird.model import Model
 from nird.results import Result
 from nird.source import Source
-from nird.spectra import Indices, Matrix, References, Spectra
+from nird.spectra import Indices, Matrix, References, Spectra, read_only
 
 hookimpl = pluggy.HookimplMarker("nird")
 hookspec = pluggy.HookspecMarker("nird")
@@ -35,8 +36,15 @@ class Standards:
     slave: Matrix  # (standards, points)
     reference: Matrix  # (standards, properties); NaN where no value was given
 
+    def __post_init__(self) -> None:
+        vars(self).update({name: read_only(getattr(self, name)) for name in ("master", "slave", "reference")})
+
     def __len__(self) -> int:
         return len(self.ids)
+
+    def targets(self, model: Model) -> Matrix:
+        """What the slave should predict: the reference value where given, else the master's prediction."""
+        return np.where(np.isfinite(self.reference), self.reference, model.predict(self.master))
 
     def take(self, rows: Indices) -> "Standards":
         ids = [self.ids[row] for row in rows]

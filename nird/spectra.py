@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from types import MappingProxyType
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,6 +119,19 @@ def rows_by_id(ids: Sequence[str]) -> dict[str, list[int]]:
     for row, sample_id in enumerate(ids):
         rows.setdefault(sample_id, []).append(row)
     return rows
+
+
+def usable_rows(y: Matrix) -> Mask:
+    """Which spectra have neither NaN nor the huge values that instruments write for a failed point."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(np.vecdot(y, y) < 1e40)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that a plugin cannot change."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def _ids(given: Sequence[str], count: int) -> tuple[str, ...]:

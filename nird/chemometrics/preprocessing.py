@@ -1,0 +1,181 @@
+"""Preprocessing steps, written as text such as `snv` or `savgol:15:2:1`, in NumPy alone."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nird.errors import UsageError, unknown
+from nird.spectra import Indices, Matrix, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    parameters: tuple[int, ...] = ()
+    learned: Matrix | None = None  # what the step took from the calibration set
+
+    def __str__(self) -> str:
+        return ":".join(map(str, (self.name, *self.parameters)))
+
+
+def _snv(y: Matrix, x: Vector, step: Step) -> Matrix:
+    centred: Matrix = y - y.mean(axis=1, keepdims=True)
+    return centred / np.sqrt(np.vecdot(centred, centred) / (y.shape[1] - 1))[:, None]
+
+
+def _normalize(y: Matrix, x: Vector, step: Step) -> Matrix:
+    return y / np.sqrt(np.vecdot(y, y))[:, None]
+
+
+def _msc(y: Matrix, x: Vector, step: Step) -> Matrix:
+    assert step.learned is not None
+    level = step.learned[0].mean()
+    shape = step.learned[0] - level
+    centred = y - y.mean(axis=1, keepdims=True)
+    return np.asarray(centred / (centred @ shape / (shape @ shape))[:, None] + level)
+
+
+def _detrend(y: Matrix, x: Vector, step: Step) -> Matrix:
+    basis = _polynomials(x.tobytes(), *step.parameters)
+    return y - y @ basis @ basis.T
+
+
+def _savgol(y: Matrix, x: Vector, step: Step) -> Matrix:
+    window = step.parameters[0]
+    weights, half = _savgol_weights(*step.parameters), window // 2
+    middle = np.einsum("npw,w->np", sliding_window_view(y, window, axis=1), weights[half])
+    return np.hstack([y[:, :window] @ weights[:half].T, middle, y[:, -window:] @ weights[half + 1 :].T])
+
+
+@lru_cache(maxsize=64)
+def _polynomials(axis: bytes, order: int) -> Matrix:
+    x = np.frombuffer(axis)
+    return np.asarray(np.linalg.qr(np.vander((x - x.mean()) / np.ptp(x), order + 1))[0])
+
+
+@lru_cache(maxsize=64)
+def _savgol_weights(window: int, order: int, derivative: int) -> Matrix:
+    """Row i gives the derivative, per point, at position i of the window. The outer rows serve the ends."""
+    half = window // 2
+    powers = np.vander(np.linspace(-1, 1, window), order + 1, increasing=True)
+    polynomials = np.polynomial.polynomial.polyder(np.linalg.pinv(powers), derivative, scl=1 / half)
+    return np.asarray(powers[:, : len(polynomials)] @ polynomials)
+
+
+class _Kind(NamedTuple):
+    apply: Callable[[Matrix, Vector, Step], Matrix]
+    defaults: tuple[int, ...] = ()
+    learn: Callable[[Matrix], Matrix] | None = None
+    by_segment: bool = False  # it looks at neighbours, so it must not reach across a gap between ranges
+
+
+_KINDS = {
+    "snv": _Kind(_snv),
+    "msc": _Kind(_msc, learn=lambda y: y.mean(axis=0, keepdims=True)),
+    "normalize": _Kind(_normalize),
+    "detrend": _Kind(_detrend, (2,)),
+    "savgol": _Kind(_savgol, (15, 2, 0), by_segment=True),
+}
+_SAVGOL_SHORTHANDS = {"smooth": 0, "d1": 1, "d2": 2}
+_SPELLINGS = {"normalise": "normalize", "norm": "normalize", "sg": "savgol"}
+
+
+def parse_step(text: str) -> Step:
+    name, *words = re.split(r"[:,]", text.lower().replace(" ", ""))
+    name = _SPELLINGS.get(name, name)
+    if name not in _KINDS and name not in _SAVGOL_SHORTHANDS:
+        raise UsageError(unknown("preprocessing step", name, [*_KINDS, *_SAVGOL_SHORTHANDS]))
+    defaults = _KINDS[name].defaults if name in _KINDS else _KINDS["savgol"].defaults[:2]
+    if len(words) > len(defaults) or not all(word.isdecimal() for word in words):
+        raise UsageError(f'cannot read the step "{text}"; write it like {Step(name, defaults)}')
+    parameters = (*map(int, words), *defaults[len(words) :])
+    if name in _SAVGOL_SHORTHANDS:
+        name, parameters = "savgol", (*parameters, _SAVGOL_SHORTHANDS[name])
+    if name == "savgol":
+        window, order, derivative = parameters
+        if window % 2 == 0 or window < 3 or not derivative <= order < window:
+            raise UsageError(
+                f"savgol:WINDOW:ORDER:DERIVATIVE needs an odd window of 3 or more, and derivative <= order"
+                f" < window; got {Step(name, parameters)}"
+            )
+    return Step(name, parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessing:
+    """Keeps the columns inside the ranges, then applies the steps in order."""
+
+    x: Vector  # the positions kept
+    columns: Indices  # where they are on the model's axis
+    breaks: tuple[int, ...] = ()  # the kept columns at which a new range starts
+    steps: tuple[Step, ...] = ()
+
+    def __post_init__(self) -> None:
+        shortest = np.diff([0, *self.breaks, len(self.x)]).min()
+        for step in self.steps:
+            needed, present = (step.parameters or (1,))[0], len(self.x) - 2
+            if needed > (shortest if _KINDS[step.name].by_segment else present):
+                raise UsageError(f"the step {step} needs more than the {shortest} points of the shortest range")
+
+    @property
+    def learns(self) -> bool:
+        """Whether it depends on the calibration set, and so must be fitted inside each fold."""
+        return any(_KINDS[step.name].learn for step in self.steps)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for two that do the same."""
+        steps = [(str(step), step.learned is None or step.learned.tobytes()) for step in self.steps]
+        return self.columns.tobytes(), self.breaks, *steps
+
+    @property
+    def ranges(self) -> list[tuple[float, float]]:
+        return [(float(part[0]), float(part[-1])) for part in np.split(self.x, self.breaks)]
+
+    def fit(self, spectra: Matrix) -> Self:
+        if not self.learns:
+            return self
+        y, steps = self._crop(spectra), []
+        for step in self.steps:
+            learn = _KINDS[step.name].learn
+            steps.append(replace(step, learned=learn(y)) if learn else step)
+            y = self._apply(steps[-1], y)
+        return replace(self, steps=tuple(steps))
+
+    def apply(self, spectra: Matrix) -> Matrix:
+        """Shape (spectra, kept points). A spectrum that a step cannot scale, such as a flat one, gives NaN."""
+        y = self._crop(spectra)
+        for step in self.steps:
+            y = self._apply(step, y)
+        return y
+
+    def _crop(self, spectra: Matrix) -> Matrix:
+        return spectra if len(self.columns) == spectra.shape[1] else spectra.take(self.columns, axis=1)
+
+    def _apply(self, step: Step, y: Matrix) -> Matrix:
+        kind = _KINDS[step.name]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if kind.by_segment and self.breaks:
+                parts = zip(np.split(y, self.breaks, axis=1), np.split(self.x, self.breaks), strict=True)
+                return np.hstack([kind.apply(part, x, step) for part, x in parts])
+            return kind.apply(y, self.x, step)
+
+
+def columns_in(x: Vector, ranges: Sequence[tuple[float, float]]) -> Indices:
+    """The columns of `x` inside any of the ranges, ends included; all of them without ranges."""
+    inside = np.full(len(x), not ranges)
+    for low, high in map(sorted, ranges):
+        here = (x >= low) & (x <= high)
+        if here.sum() < 2:
+            raise UsageError(f"the range {low:g}:{high:g} holds {here.sum()} points of the axis {x[0]:g}-{x[-1]:g}")
+        inside |= here
+    return np.flatnonzero(inside)
+
+
+def breaks_in(columns: Indices) -> tuple[int, ...]:
+    return tuple(map(int, np.flatnonzero(np.diff(columns) > 1) + 1))

@@ -1,0 +1,109 @@
+"""The stored model: a PLS1 regression for each property, and the calibration set."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nird.chemometrics.components import Components, principal_components
+from nird.chemometrics.preprocessing import Preprocessing
+from nird.chemometrics.validation import figures_of_merit, rms
+from nird.records import Artifact, Probes
+from nird.spectra import Matrix, Vector
+from nird.units import XUnit, YKind
+
+
+@dataclass(frozen=True, eq=False)
+class PropertyModel:
+    """Predicts `(preprocessed - centre) @ coefficients + intercept`."""
+
+    name: str
+    unit: str
+    preprocessing: Preprocessing
+    centre: Vector
+    coefficients: Vector
+    intercept: float
+    components: int
+    cv: str
+    rmsecv_by_components: Vector
+    # For each calibration spectrum; NaN where it has no reference value.
+    reference: Vector
+    fitted: Vector
+    cross_validated: Vector
+
+    @property
+    def rmsecv(self) -> float:
+        return float(self.rmsecv_by_components[self.components - 1])
+
+    def predict(self, preprocessed: Matrix) -> Vector:
+        return preprocessed @ self.coefficients + (self.intercept - self.centre @ self.coefficients)
+
+    def summary(self) -> dict[str, Any]:
+        known = np.isfinite(self.reference)
+        reference = self.reference[known]
+        figures = figures_of_merit(reference, self.cross_validated[known])
+        del figures["rmsep"]
+        return {
+            "unit": self.unit,
+            "n": len(reference),
+            "components": self.components,
+            "n_variables": int(np.count_nonzero(self.coefficients)),
+            "ranges": self.preprocessing.ranges,
+            "preprocess": [str(step) for step in self.preprocessing.steps],
+            "cv": self.cv,
+            "rmsec": float(rms(reference - self.fitted[known])),
+            "rmsecv": self.rmsecv,
+            "rmsecv_by_components": self.rmsecv_by_components.tolist(),
+            **figures,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Artifact):
+    """What `nird calibrate` builds on the master instrument."""
+
+    x: Vector  # the axis that spectra are brought onto
+    x_unit: XUnit
+    y_kind: YKind
+    properties: tuple[PropertyModel, ...]
+    calibration: Matrix  # (samples, points), before preprocessing
+    calibration_ids: tuple[str, ...]
+    probes: Probes | None = None
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Model {self.fingerprint} of {', '.join(self.names)}>"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.properties)
+
+    @cached_property
+    def principal_components(self) -> Components:
+        """Of the calibration spectra, before preprocessing."""
+        return principal_components(self.calibration)
+
+    def predict(self, spectra: Matrix) -> Matrix:
+        """Unchecked predictions for master spectra on the axis `x`. Shape (spectra, properties)."""
+        return np.column_stack([each.predict(preprocessed) for each, preprocessed in self.preprocess(spectra)])
+
+    def preprocess(self, spectra: Matrix) -> Iterator[tuple[PropertyModel, Matrix]]:
+        """Each property with the spectra as it sees them."""
+        for each, same_as_last in zip(self.properties, self._shares_preprocessing, strict=True):
+            if not same_as_last:
+                preprocessed = each.preprocessing.apply(spectra)
+            yield each, preprocessed
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "fingerprint": self.fingerprint,
+            "properties": {each.name: each.summary() for each in self.properties},
+            "notes": list(self.notes),
+        }
+
+    @cached_property
+    def _shares_preprocessing(self) -> list[bool]:
+        keys = [each.preprocessing.key for each in self.properties]
+        return [index > 0 and key == keys[index - 1] for index, key in enumerate(keys)]

@@ -1,0 +1,91 @@
+"""Spectra in, results out: the one path that `nird predict`, the daemon and the Python API share."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+
+from nird.alignment import align
+from nird.errors import UsageError
+from nird.model import Model
+from nird.results import Result
+from nird.spectra import Scan, Spectra, Vector
+from nird.transfer import Transfer
+from nird.verdicts import assess
+
+
+class Measurement(NamedTuple):
+    """One spectrum on the model's axis. `identity` is the same wherever and whenever it is read again."""
+
+    instrument: str
+    product: str
+    sample_id: str
+    scan: Scan
+    identity: bytes
+    values_digest: bytes
+    spectrum: Vector
+
+
+class Pipeline:
+    """A model, and the transfer of one slave or None for the master."""
+
+    def __init__(self, model: Model, transfer: Transfer | None) -> None:
+        if transfer:
+            transfer.require_model(model)
+        self.model, self.transfer = model, transfer
+        self._applied = (model.fingerprint, transfer.fingerprint if transfer else "none")
+
+    def measurements(self, spectra: Spectra, instrument: str = "", product: str = "") -> list[Measurement]:
+        """Bring spectra onto the model's axis, or raise `DataError` if they do not cover it."""
+        aligned = align(spectra, self.model.x, self.model.x_unit, (self.transfer or self.model).y_kind)
+        measurements = []
+        for sample_id, scan, values, spectrum in zip(spectra.ids, spectra.scans, spectra.y, aligned, strict=True):
+            digest = sha256(values.data).digest()[:16]
+            time = scan.measured_at.isoformat() if scan.measured_at else ""
+            identity = sha256(ascii((instrument, sample_id, time)).encode() + digest).digest()[:16]
+            measurements.append(Measurement(instrument, product, sample_id, scan, identity, digest, spectrum))
+        return measurements
+
+    def results(self, measurements: Sequence[Measurement]) -> list[tuple[Result, ...]]:
+        """For each measurement, a result for each property."""
+        if not measurements:
+            return []
+        assessments = assess(self.model, self.transfer, np.array([each.spectrum for each in measurements]))
+        now = datetime.now().astimezone()
+        instruments, products, sample_ids, scans, identities, _, _ = zip(*measurements, strict=True)
+        times = [scan.measured_at or scan.modified_at or now for scan in scans]
+        texts = {time: _timestamp(time) for time in set(times)}
+        count = len(measurements)
+        by_property = []
+        for each, assessment in zip(self.model.properties, assessments, strict=True):
+            applied = ascii((each.name, *self._applied)).encode()
+            columns = (
+                [sha256(identity + applied).hexdigest()[:24] for identity in identities],
+                instruments,
+                products,
+                sample_ids,
+                [each.name] * count,
+                [each.unit] * count,
+                *assessment.verdict_columns(),
+                [texts[time] for time in times],
+                [_timestamp(now)] * count,
+                [scan.file for scan in scans],
+                *([fingerprint] * count for fingerprint in self._applied),
+                *assessment.diagnostic_columns(),
+            )
+            by_property.append(map(Result._make, zip(*columns, strict=True)))
+        return list(zip(*by_property, strict=True))
+
+
+def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = "") -> list[Result]:
+    """A result for each spectrum and property. `transfer=None` says that the spectra are the master's."""
+    if not isinstance(spectra, Spectra):
+        raise UsageError(f"predict takes nird.Spectra, not {type(spectra).__name__}; see nird.read_spectra")
+    pipeline = Pipeline(model, transfer)
+    return [result for row in pipeline.results(pipeline.measurements(spectra, instrument)) for result in row]
+
+
+def _timestamp(time: datetime) -> str:
+    return (time if time.tzinfo else time.astimezone()).isoformat(timespec="milliseconds")

@@ -1,0 +1,89 @@
+"""A fitted transfer, and the one place where a transfer plugin's code is called."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nird.errors import DataError, PluginError, blaming
+from nird.model import Model
+from nird.plugin import Arrays, Standards, TransferMethod
+from nird.records import UNSTORED, Artifact, Probes
+from nird.spectra import Matrix, Vector, read_only
+from nird.units import YKind
+
+
+class Transferred(NamedTuple):
+    spectra: Matrix  # in the master's space
+    predictions: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How a method did on standards that it was not fitted to."""
+
+    method: str
+    options: Mapping[str, Any]
+    errors: Vector  # root mean square, for each property
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transfer(Artifact):
+    """What `nird transfer` fits for one slave and one model."""
+
+    method: str
+    options: Mapping[str, Any]
+    fitted: Arrays
+    model: str  # the model's fingerprint
+    y_kind: YKind  # the signal kind of the spectra that it takes
+    standards: tuple[str, ...]
+    trials: tuple[Trial, ...]
+    probes: Probes
+    excluded: Mapping[str, str] = field(default_factory=dict)  # standards left out, and why
+    notes: tuple[str, ...] = ()
+    plugin: TransferMethod = field(default_factory=TransferMethod, metadata=UNSTORED)
+
+    def __repr__(self) -> str:
+        return f"<Transfer {self.fingerprint} by {self.method}>"
+
+    def require_model(self, model: Model) -> None:
+        if self.model != model.fingerprint:
+            raise DataError(
+                f"the transfer was fitted for another model ({self.model}, not {model.fingerprint});"
+                " fit it again with `nird transfer`"
+            )
+
+    def apply(self, model: Model, spectra: Matrix) -> Transferred:
+        return apply_method(self.plugin, self.fitted, model, spectra)
+
+
+def fit_method(method: TransferMethod, standards: Standards, model: Model) -> Arrays:
+    with blaming(method.name):
+        fitted = method.fit(standards, model)
+        if not isinstance(fitted, Mapping):
+            raise PluginError(f'plugin "{method.name}": fit must return a dict of arrays, not {type(fitted).__name__}')
+        arrays = {str(name): read_only(np.asarray(value)) for name, value in fitted.items()}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf":
+            raise PluginError(f'plugin "{method.name}": fit returned "{name}", which is not an array of numbers')
+    return arrays
+
+
+def apply_method(method: TransferMethod, fitted: Arrays, model: Model, spectra: Matrix) -> Transferred:
+    """Slave spectra through a method and the model."""
+    spectra = read_only(spectra)
+    with blaming(method.name), np.errstate(all="ignore"):
+        transformed = _checked(method, "transform", method.transform(fitted, spectra), spectra)
+        predictions = model.predict(transformed)
+        corrected = _checked(method, "correct", method.correct(fitted, spectra, predictions.copy()), predictions)
+    return Transferred(transformed, corrected)
+
+
+def _checked(method: TransferMethod, step: str, returned: object, given: Matrix) -> Matrix:
+    array = np.asarray(returned, dtype=np.float64)
+    if array.shape != given.shape:
+        raise PluginError(f'plugin "{method.name}": {step} returned shape {array.shape}, not {given.shape}')
+    if not np.isfinite(array).all() and (np.isfinite(given).all(axis=1) & ~np.isfinite(array).all(axis=1)).any():
+        raise PluginError(f'plugin "{method.name}": {step} returned NaN or infinity')
+    return array
