@@ -27,8 +27,7 @@ def align(spectra: Spectra, x: Vector, x_unit: XUnit, y_kind: YKind) -> Matrix:
         return y if columns is None else y.take(columns, axis=1)
     assert columns is not None
     with np.errstate(invalid="ignore", over="ignore"):
-        resampled: Matrix = sum(y.take(each, axis=1) * weight for each, weight in zip(columns, weights, strict=True))
-    return resampled
+        return np.asarray(np.einsum("nkp,kp->np", y.take(columns, axis=1), weights))
 
 
 def aligned_like(spectra: Spectra, other: Spectra) -> Spectra:

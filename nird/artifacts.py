@@ -30,7 +30,9 @@ FORMAT_VERSION = 1
 MAX_BYTES = 4 * 2**30
 MANIFEST = "manifest.json"
 # The names of these classes and of their fields are part of the file format.
-_RECORDS = {each.__name__: each for each in (Model, PropertyModel, Preprocessing, Step, Transfer, Trial, Probes)}
+_RECORDS = {
+    each.__name__: each for each in (Model, PropertyModel, Preprocessing, Step, Transfer, Trial, Probes)
+}
 
 
 def save(artifact: Model | Transfer, path: str | os.PathLike[str]) -> None:
@@ -88,7 +90,9 @@ def load(file: PathOrBytes, expected: type[A]) -> A:
                 raise DataError(f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GiB")
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format_version"] > FORMAT_VERSION:
-                raise DataError(f"it was written by nird {manifest['nird_version']}, in a newer format; upgrade nird")
+                raise DataError(
+                    f"it was written by nird {manifest['nird_version']}, in a newer format; upgrade nird"
+                )
             arrays = {
                 name.removesuffix(".npy"): read_only(np.load(archive.open(name), allow_pickle=False))
                 for name in archive.namelist()
@@ -133,4 +137,6 @@ def _naming(file: PathOrBytes) -> Any:
 def _replay(model: Model, probes: Probes, predictions: Matrix) -> None:
     tolerance = [1e-4 * each.rmsecv + 1e-9 * abs(each.intercept) for each in model.properties]
     if not (np.abs(predictions - probes.predictions) <= tolerance).all():
-        raise DataError("it no longer predicts what it did when it was made: a plugin or a library has changed")
+        raise DataError(
+            "it no longer predicts what it did when it was made: a plugin or a library has changed"
+        )

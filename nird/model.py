@@ -87,7 +87,9 @@ class Model(Artifact):
 
     def predict(self, spectra: Matrix) -> Matrix:
         """Unchecked predictions for master spectra on the axis `x`. Shape (spectra, properties)."""
-        return np.column_stack([each.predict(preprocessed) for each, preprocessed in self.preprocess(spectra)])
+        return np.column_stack(
+            [each.predict(preprocessed) for each, preprocessed in self.preprocess(spectra)]
+        )
 
     def preprocess(self, spectra: Matrix) -> Iterator[tuple[PropertyModel, Matrix]]:
         """Each property with the spectra as it sees them."""

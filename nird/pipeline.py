@@ -1,19 +1,23 @@
 """Spectra in, results out: the one path that `nird predict`, the daemon and the Python API share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from nird.alignment import align
-from nird.errors import UsageError
+from nird.errors import NirdError, UsageError, about
 from nird.model import Model
 from nird.results import Result
 from nird.spectra import Scan, Spectra, Vector
 from nird.transfer import Transfer
 from nird.verdicts import assess
+
+# Spectra assessed together: enough to share the overhead, few enough to stay in the processor's cache.
+BATCH = 256
 
 
 class Measurement(NamedTuple):
@@ -41,7 +45,9 @@ class Pipeline:
         """Bring spectra onto the model's axis, or raise `DataError` if they do not cover it."""
         aligned = align(spectra, self.model.x, self.model.x_unit, (self.transfer or self.model).y_kind)
         measurements = []
-        for sample_id, scan, values, spectrum in zip(spectra.ids, spectra.scans, spectra.y, aligned, strict=True):
+        for sample_id, scan, values, spectrum in zip(
+            spectra.ids, spectra.scans, spectra.y, aligned, strict=True
+        ):
             digest = sha256(values.data).digest()[:16]
             time = scan.measured_at.isoformat() if scan.measured_at else ""
             identity = sha256(ascii((instrument, sample_id, time)).encode() + digest).digest()[:16]
@@ -78,13 +84,37 @@ class Pipeline:
             by_property.append(map(Result._make, zip(*columns, strict=True)))
         return list(zip(*by_property, strict=True))
 
+    def stream(
+        self, files: Iterable[Spectra | NirdError], instrument: str = ""
+    ) -> Iterator[list[Result] | NirdError]:
+        """Results in batches, and an error in place of each file that cannot be used."""
+        waiting: list[Measurement] = []
+        for spectra in files:
+            try:
+                if isinstance(spectra, NirdError):
+                    raise spectra
+                with about(spectra.scans[0].file):
+                    waiting += self.measurements(spectra, instrument)
+            except NirdError as error:
+                yield error
+            if len(waiting) >= BATCH:
+                yield from self.batches(waiting)
+                waiting = []
+        yield from self.batches(waiting)
 
-def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = "") -> list[Result]:
+    def batches(self, measurements: Sequence[Measurement]) -> Iterator[list[Result]]:
+        for first in range(0, len(measurements), BATCH):
+            yield list(chain.from_iterable(self.results(measurements[first : first + BATCH])))
+
+
+def predict(
+    model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = ""
+) -> list[Result]:
     """A result for each spectrum and property. `transfer=None` says that the spectra are the master's."""
     if not isinstance(spectra, Spectra):
         raise UsageError(f"predict takes nird.Spectra, not {type(spectra).__name__}; see nird.read_spectra")
     pipeline = Pipeline(model, transfer)
-    return [result for row in pipeline.results(pipeline.measurements(spectra, instrument)) for result in row]
+    return list(chain.from_iterable(pipeline.batches(pipeline.measurements(spectra, instrument))))
 
 
 def _timestamp(time: datetime) -> str:

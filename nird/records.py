@@ -53,7 +53,9 @@ def flatten(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
         }
         return {"record": type(value).__name__, **flatten(items, arrays, path)}
     if isinstance(value, Mapping):
-        return {"items": {key: flatten(item, arrays, f"{path}.{key}".lstrip(".")) for key, item in value.items()}}
+        return {
+            "items": {key: flatten(item, arrays, f"{path}.{key}".lstrip(".")) for key, item in value.items()}
+        }
     if isinstance(value, tuple | list):
         return [flatten(item, arrays, f"{path}.{index}") for index, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value

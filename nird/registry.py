@@ -43,7 +43,9 @@ class Registry:
 
     def __init__(self, plugin_dirs: Iterable[str | os.PathLike[str]] = ()) -> None:
         from_environment = filter(None, os.environ.get("NIRD_PLUGIN_DIRS", "").split(os.pathsep))
-        self.plugin_dirs = tuple(dict.fromkeys(Path(each).resolve() for each in (*plugin_dirs, *from_environment)))
+        self.plugin_dirs = tuple(
+            dict.fromkeys(Path(each).resolve() for each in (*plugin_dirs, *from_environment))
+        )
         self.entries: dict[type[Any], dict[str, Entry]] = {contract: {} for contract in KINDS}
         self.broken: dict[str, str] = {}
         for origin, load in self._sources():
@@ -121,6 +123,6 @@ def provided_by(module: object) -> list[tuple[type[Any], type[Any]]]:
         for plugin in plugins
     ]
     for contract, plugin in provided:
-        if not (isinstance(plugin, type) and issubclass(plugin, contract) and getattr(plugin, "name", "")):
+        if not (isinstance(plugin, type) and issubclass(plugin, contract) and hasattr(plugin, "name")):
             raise PluginError(f"{plugin!r} must be a subclass of nird.{contract.__name__} with a name")
     return provided

@@ -11,7 +11,14 @@ _BANDS = {
     "moisture": [(1450, 45, 1.1), (1940, 50, 2.4)],
     "protein": [(1510, 35, 0.4), (1690, 25, 0.2), (2055, 30, 0.8), (2180, 32, 0.9)],
     "oil": [(1210, 25, 0.4), (1725, 16, 0.9), (1760, 15, 0.6), (2310, 16, 1.6), (2348, 15, 1.2)],
-    "starch": [(1200, 45, 0.1), (1480, 80, 0.3), (1780, 50, 0.15), (2100, 65, 0.5), (2290, 45, 0.4), (2490, 70, 0.6)],
+    "starch": [
+        (1200, 45, 0.1),
+        (1480, 80, 0.3),
+        (1780, 50, 0.15),
+        (2100, 65, 0.5),
+        (2290, 45, 0.4),
+        (2490, 70, 0.6),
+    ],
 }
 _CONTENTS = {"moisture": (12, 1.2), "protein": (11, 1.5), "oil": (4, 0.6), "starch": (64, 2.5)}
 _PROPERTIES = ("moisture", "protein")
@@ -64,5 +71,7 @@ def _absorbance(contents: dict[str, Vector], instrument: Instrument) -> Matrix:
     for name, bands in _BANDS.items():
         for centre, width, height in bands:
             seen = np.hypot(width, instrument.blur_nm)
-            y += np.outer(contents[name] / 100, height * width / seen * np.exp(-0.5 * ((x - centre) / seen) ** 2))
+            y += np.outer(
+                contents[name] / 100, height * width / seen * np.exp(-0.5 * ((x - centre) / seen) ** 2)
+            )
     return y

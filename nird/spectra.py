@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import compress
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -103,7 +104,9 @@ class References:
 
     def __post_init__(self) -> None:
         values = {name: np.asarray(column, dtype=np.float64).ravel() for name, column in self.values.items()}
-        lengths = {len(column) for column in values.values()} | {len(column) for column in self.texts.values()}
+        lengths = {len(column) for column in values.values()} | {
+            len(column) for column in self.texts.values()
+        }
         if len(lengths) != 1:
             raise DataError("reference values need at least one column, and columns of one length")
         numbered = self.numbered or not len(self.ids)
@@ -119,6 +122,10 @@ def rows_by_id(ids: Sequence[str]) -> dict[str, list[int]]:
     for row, sample_id in enumerate(ids):
         rows.setdefault(sample_id, []).append(row)
     return rows
+
+
+def ids_where(ids: Sequence[str], chosen: Mask) -> list[str]:
+    return list(compress(ids, chosen.tolist()))
 
 
 def usable_rows(y: Matrix) -> Mask:

@@ -1,6 +1,6 @@
 """A fitted transfer, and the one place where a transfer plugin's code is called."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -47,6 +47,25 @@ class Transfer(Artifact):
     def __repr__(self) -> str:
         return f"<Transfer {self.fingerprint} by {self.method}>"
 
+    def summary(self, properties: Sequence[str]) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "options": dict(self.options),
+            "fingerprint": self.fingerprint,
+            "model": self.model,
+            "standards": list(self.standards),
+            "excluded": list(self.excluded),
+            "comparison": [
+                {
+                    "method": each.method,
+                    "options": dict(each.options),
+                    "held_out_error": dict(zip(properties, each.errors.tolist(), strict=True)),
+                }
+                for each in self.trials
+            ],
+            "notes": list(self.notes),
+        }
+
     def require_model(self, model: Model) -> None:
         if self.model != model.fingerprint:
             raise DataError(
@@ -62,11 +81,15 @@ def fit_method(method: TransferMethod, standards: Standards, model: Model) -> Ar
     with blaming(method.name):
         fitted = method.fit(standards, model)
         if not isinstance(fitted, Mapping):
-            raise PluginError(f'plugin "{method.name}": fit must return a dict of arrays, not {type(fitted).__name__}')
+            raise PluginError(
+                f'plugin "{method.name}": fit must return a dict of arrays, not {type(fitted).__name__}'
+            )
         arrays = {str(name): read_only(np.asarray(value)) for name, value in fitted.items()}
     for name, array in arrays.items():
         if array.dtype.kind not in "biuf":
-            raise PluginError(f'plugin "{method.name}": fit returned "{name}", which is not an array of numbers')
+            raise PluginError(
+                f'plugin "{method.name}": fit returned "{name}", which is not an array of numbers'
+            )
     return arrays
 
 
@@ -76,7 +99,9 @@ def apply_method(method: TransferMethod, fitted: Arrays, model: Model, spectra: 
     with blaming(method.name), np.errstate(all="ignore"):
         transformed = _checked(method, "transform", method.transform(fitted, spectra), spectra)
         predictions = model.predict(transformed)
-        corrected = _checked(method, "correct", method.correct(fitted, spectra, predictions.copy()), predictions)
+        corrected = _checked(
+            method, "correct", method.correct(fitted, spectra, predictions.copy()), predictions
+        )
     return Transferred(transformed, corrected)
 
 
@@ -84,6 +109,9 @@ def _checked(method: TransferMethod, step: str, returned: object, given: Matrix)
     array = np.asarray(returned, dtype=np.float64)
     if array.shape != given.shape:
         raise PluginError(f'plugin "{method.name}": {step} returned shape {array.shape}, not {given.shape}')
-    if not np.isfinite(array).all() and (np.isfinite(given).all(axis=1) & ~np.isfinite(array).all(axis=1)).any():
+    if (
+        not np.isfinite(array).all()
+        and (np.isfinite(given).all(axis=1) & ~np.isfinite(array).all(axis=1)).any()
+    ):
         raise PluginError(f'plugin "{method.name}": {step} returned NaN or infinity')
     return array

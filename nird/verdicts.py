@@ -9,7 +9,6 @@ from nird.spectra import Matrix, Vector, usable_rows
 from nird.transfer import Transfer
 
 
-
 class Assessment(NamedTuple):
     estimates: Vector
 

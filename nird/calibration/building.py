@@ -12,7 +12,7 @@ from nird.chemometrics.validation import Folding, assign_folds, choose_factors, 
 from nird.errors import DataError, UsageError, about, listed
 from nird.model import Model, PropertyModel
 from nird.records import Probes
-from nird.spectra import Matrix, References, Spectra, Vector, read_only, usable_rows
+from nird.spectra import Matrix, References, Spectra, Vector, ids_where, read_only, usable_rows
 
 MIN_SAMPLES = 4
 MOST_FACTORS_SEARCHED = 20
@@ -34,25 +34,31 @@ def calibrate(
     if not names:
         raise DataError("the reference file has no column of numbers")
     values, notes = reference_values(spectra, references, names)
-    rows = np.flatnonzero(np.isfinite(values).any(axis=1))
+    rows = np.isfinite(values).any(axis=1)
     columns = columns_in(spectra.x, ranges)
-    x, X, ids = spectra.x[columns], spectra.y[np.ix_(rows, columns)], [spectra.ids[row] for row in rows]
-    preprocessing = Preprocessing(x, np.arange(len(x)), breaks_in(columns), tuple(map(parse_step, preprocess)))
+    x, X, ids = spectra.x[columns], spectra.y[np.ix_(rows, columns)], ids_where(spectra.ids, rows)
+    preprocessing = Preprocessing(
+        x, np.arange(len(x)), breaks_in(columns), tuple(map(parse_step, preprocess))
+    )
     require_usable(X, ids)
-    if len(rows):
+    if ids:
         require_usable(preprocessing.fit(X).apply(X), ids, "cannot be preprocessed, being flat")
     models = []
     for name, y in zip(names, values[rows].T, strict=True):
         with about(name):
             unit = references.units.get(name, "")
             models.append(_fit_property(name, unit, X, y, ids, preprocessing, components, cv, seed))
-    model = Model(x, spectra.x_unit, spectra.y_kind, tuple(models), read_only(X), tuple(ids), notes=tuple(notes))
+    model = Model(
+        x, spectra.x_unit, spectra.y_kind, tuple(models), read_only(X), tuple(ids), notes=tuple(notes)
+    )
     return replace(model, probes=Probes(X[:3], model.predict(X[:3])))
 
 
 def require_usable(X: Matrix, ids: Sequence[str], fault: str = "have missing or impossible values") -> None:
-    if bad := [ids[row] for row in np.flatnonzero(~usable_rows(X))]:
-        raise DataError(f"the spectra of {listed(bad)} {fault}; remove them, or choose a range that avoids the fault")
+    if bad := ids_where(ids, ~usable_rows(X)):
+        raise DataError(
+            f"the spectra of {listed(bad)} {fault}; remove them, or choose a range that avoids the fault"
+        )
 
 
 def _fit_property(
@@ -67,17 +73,21 @@ def _fit_property(
     seed: int,
 ) -> PropertyModel:
     known = np.isfinite(reference)
-    spectra, y, groups = spectra[known], reference[known], np.asarray(ids)[known].tolist()
+    spectra, y, groups = spectra[known], reference[known], ids_where(ids, known)
     samples = len(set(groups))
     if samples < MIN_SAMPLES:
         raise DataError(f"a model needs at least {MIN_SAMPLES} samples with a reference value; got {samples}")
     if np.ptp(y) == 0:
-        raise DataError(f"every reference value is {y[0]:g}, so there is nothing to model; leave it out with --property")
+        raise DataError(
+            f"every reference value is {y[0]:g}, so there is nothing to model; leave it out with --property"
+        )
     folds = assign_folds(groups, cv, seed)
     most = min(len(y) - np.bincount(folds).max() - 1, samples - 2, len(preprocessing.x))
     if components is not None and not 1 <= components <= most:
         error = UsageError if components < 1 else DataError
-        raise error(f"components must be from 1 to {most} with these samples, points and folds; got {components}")
+        raise error(
+            f"components must be from 1 to {most} with these samples, points and folds; got {components}"
+        )
     searched = components or max(1, min(most, MOST_FACTORS_SEARCHED))
     cross_validated = cross_predict_spectra(spectra, y, preprocessing, searched, folds)
     rmsecv = rms(cross_validated - y, axis=1)
@@ -88,7 +98,9 @@ def _fit_property(
     fit = fit_one(X, y, components)
     rank = np.count_nonzero(fit.scores[0].any(axis=1))
     if rank < components:
-        raise DataError(f"the spectra support only {rank} factors, not {components}; are they copies of each other?")
+        raise DataError(
+            f"the spectra support only {rank} factors, not {components}; are they copies of each other?"
+        )
 
     def by_spectrum(values: Vector) -> Vector:
         spread = np.full(len(known), np.nan)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nird.errors import DataError, listed, unknown
-from nird.spectra import Matrix, References, Spectra, rows_by_id
+from nird.spectra import Matrix, References, Spectra, ids_where, rows_by_id
 
 Table = Spectra | References
 
@@ -21,8 +21,8 @@ class Pairing(NamedTuple):
 def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
     if left.numbered or right.numbered:
         if not (left.numbered and right.numbered):
-            if set(left.ids) & set(right.ids) and len(left) == len(right):
-                return _pair_by_id(left, right, [f"{left_name} and {right_name} were paired by row number"])
+            if tuple(left.ids) == tuple(right.ids):
+                return _pair_by_id(left, right, [f"{left_name} and {right_name} were paired row by row"])
             bare, named = (left_name, right_name) if left.numbered else (right_name, left_name)
             raise DataError(f"the {named} have sample IDs but the {bare} have none; add a sample_id column")
         if len(left) != len(right):
@@ -30,7 +30,9 @@ def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
                 f"the {left_name} ({len(left)} rows) and the {right_name} ({len(right)} rows) have no sample IDs"
                 " and cannot be paired row by row; add a sample_id column to both"
             )
-        return _pair_by_id(left, right, [f"{left_name} and {right_name} have no IDs and were paired row by row"])
+        return _pair_by_id(
+            left, right, [f"{left_name} and {right_name} have no IDs and were paired row by row"]
+        )
     pairing = _pair_by_id(left, right, [])
     if not any(pairing.rows):
         raise DataError(
@@ -74,7 +76,9 @@ def require_column(name: str, references: References) -> str:
     raise DataError(unknown("property", name, references.values))
 
 
-def reference_values(spectra: Spectra, references: References, names: Sequence[str]) -> tuple[Matrix, list[str]]:
+def reference_values(
+    spectra: Spectra, references: References, names: Sequence[str]
+) -> tuple[Matrix, list[str]]:
     """Each spectrum's values of the named properties, NaN where there is none, and notes for the user."""
     rows, notes = pair(spectra, references, "spectra", "reference values")
     values = np.full((len(spectra), len(names)), np.nan)
@@ -93,9 +97,11 @@ def reference_values(spectra: Spectra, references: References, names: Sequence[s
                 values[spectrum, index] = distinct[0]
     missing: dict[tuple[str, ...], list[str]] = {}
     for name, column_values in zip(names, values.T, strict=True):
-        if ids := tuple(spectra.ids[row] for row in np.flatnonzero(np.isnan(column_values))):
+        if ids := tuple(ids_where(spectra.ids, np.isnan(column_values))):
             missing.setdefault(ids, []).append(name)
     for ids, properties in missing.items():
         count = "1 spectrum has" if len(ids) == 1 else f"{len(ids)} spectra have"
-        notes.append(f"{count} no reference value for {listed(properties)}: {listed(list(dict.fromkeys(ids)), 20)}")
+        notes.append(
+            f"{count} no reference value for {listed(properties)}: {listed(list(dict.fromkeys(ids)), 20)}"
+        )
     return values, notes

@@ -35,11 +35,15 @@ def hold_out(method: TransferMethod, standards: Standards, model: Model) -> Held
     for fold in range(folds.max() + 1):
         left_out = folds == fold
         fitted = fit_method(method, standards.take(np.flatnonzero(~left_out)), model)
-        spectra[left_out], predictions[left_out] = apply_method(method, fitted, model, standards.slave[left_out])
+        spectra[left_out], predictions[left_out] = apply_method(
+            method, fitted, model, standards.slave[left_out]
+        )
     return HeldOut(method, Transferred(spectra, predictions), predictions - standards.targets(model))
 
 
-def search(method: type[TransferMethod], given: Mapping[str, Any], standards: Standards, model: Model) -> HeldOut:
+def search(
+    method: type[TransferMethod], given: Mapping[str, Any], standards: Standards, model: Model
+) -> HeldOut:
     """The most cautious candidate whose held-out error is within a standard error of the least."""
     tried, failures = [], []
     for candidate in _candidates(method, given, standards):
@@ -48,16 +52,24 @@ def search(method: type[TransferMethod], given: Mapping[str, Any], standards: St
         except NirdError as error:
             failures.append(error)
     if not tried:
-        raise failures[0] if failures else DataError(f"{method.name} cannot work with {len(standards)} standards")
+        raise (
+            failures[0]
+            if failures
+            else DataError(f"{method.name} cannot work with {len(standards)} standards")
+        )
     scale = np.array([each.rmsecv for each in model.properties])
     losses = np.array([np.mean((each.errors / scale) ** 2, axis=1) for each in tried])
     excess = losses - losses[losses.mean(axis=1).argmin()]
     return tried[int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / np.sqrt(len(standards))))]
 
 
-def _candidates(method: type[TransferMethod], given: Mapping[str, Any], standards: Standards) -> Iterator[TransferMethod]:
+def _candidates(
+    method: type[TransferMethod], given: Mapping[str, Any], standards: Standards
+) -> Iterator[TransferMethod]:
     given = checked_options(method, given)
     with blaming(method.name):
-        grid = {name: list(values) for name, values in method.candidates(standards).items() if name not in given}
+        grid = {
+            name: list(values) for name, values in method.candidates(standards).items() if name not in given
+        }
     for values in product(*grid.values()):
         yield configure(method, {**dict(zip(grid, values, strict=True)), **given})

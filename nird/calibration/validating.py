@@ -11,7 +11,7 @@ from nird.chemometrics.validation import figures_of_merit
 from nird.errors import DataError, listed
 from nird.model import Model
 from nird.pipeline import predict
-from nird.spectra import Matrix, References, Spectra
+from nird.spectra import Matrix, References, Spectra, ids_where
 from nird.transfer import Transfer
 
 
@@ -26,7 +26,9 @@ class Validation:
     estimates: Matrix
 
 
-def validate(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Validation:
+def validate(
+    model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None
+) -> Validation:
     """Figures of merit over every estimate, whatever its status, with the count of each status beside them."""
     if not any(find_column(name, references) for name in model.names):
         raise DataError(
@@ -42,7 +44,9 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
         rows = np.flatnonzero(known & np.isfinite(estimates[:, index]))
         if not len(rows):
             continue
-        statuses = Counter(results[row * len(model.properties) + index].status for row in np.flatnonzero(known))
+        statuses = Counter(
+            results[row * len(model.properties) + index].status for row in np.flatnonzero(known)
+        )
         properties[each.name] = {
             "unit": each.unit,
             "n": len(rows),
@@ -53,6 +57,6 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
         }
     if not properties:
         raise DataError("no spectrum has both an estimate and a reference value")
-    if unusable := [spectra.ids[row] for row in np.flatnonzero(np.isnan(estimates).any(axis=1))]:
+    if unusable := ids_where(spectra.ids, np.isnan(estimates).any(axis=1)):
         notes.append(f"left out, having no estimate: {listed(unusable)}")
     return Validation(properties, notes, tuple(spectra.ids), reference, estimates)

@@ -25,11 +25,11 @@ class Step:
 
 def _snv(y: Matrix, x: Vector, step: Step) -> Matrix:
     centred: Matrix = y - y.mean(axis=1, keepdims=True)
-    return centred / np.sqrt(np.vecdot(centred, centred) / (y.shape[1] - 1))[:, None]
+    return np.asarray(centred / np.sqrt(np.vecdot(centred, centred) / (y.shape[1] - 1))[:, None])
 
 
 def _normalize(y: Matrix, x: Vector, step: Step) -> Matrix:
-    return y / np.sqrt(np.vecdot(y, y))[:, None]
+    return np.asarray(y / np.sqrt(np.vecdot(y, y))[:, None])
 
 
 def _msc(y: Matrix, x: Vector, step: Step) -> Matrix:
@@ -120,7 +120,9 @@ class Preprocessing:
         for step in self.steps:
             needed, present = (step.parameters or (1,))[0], len(self.x) - 2
             if needed > (shortest if _KINDS[step.name].by_segment else present):
-                raise UsageError(f"the step {step} needs more than the {shortest} points of the shortest range")
+                raise UsageError(
+                    f"the step {step} needs more than the {shortest} points of the shortest range"
+                )
 
     @property
     def learns(self) -> bool:
@@ -172,7 +174,9 @@ def columns_in(x: Vector, ranges: Sequence[tuple[float, float]]) -> Indices:
     for low, high in map(sorted, ranges):
         here = (x >= low) & (x <= high)
         if here.sum() < 2:
-            raise UsageError(f"the range {low:g}:{high:g} holds {here.sum()} points of the axis {x[0]:g}-{x[-1]:g}")
+            raise UsageError(
+                f"the range {low:g}:{high:g} holds {here.sum()} points of the axis {x[0]:g}-{x[-1]:g}"
+            )
         inside |= here
     return np.flatnonzero(inside)
 

@@ -15,23 +15,31 @@ from nird import Arrays, Matrix, Model, Standards, TransferMethod, hookimpl, pri
 
 @dataclass(frozen=True)
 class TransferComponents(TransferMethod):
-    """Project both instruments onto components in which their means agree, then standardise there."""
+    """Project both instruments onto components in which their means agree, then standardise there.
+
+    The paper drops what the components do not describe. Few standards give too few components for that, so
+    `remainder=keep` carries it over with the mean difference added.
+    """
 
     name = "tcads"
     components: int = 8
-    mu: float = 1e-2  # as a share of the squared distance between the means; smaller suppresses it harder
+    mu: float = 1e-5  # as a share of the squared distance between the means; smaller suppresses it harder
+    remainder: Literal["keep", "drop"] = "keep"
     kernel: Literal["linear", "rbf"] = "linear"
     gamma: float = 0.01  # rbf only: per mean squared distance between the standards
 
     def __post_init__(self) -> None:
         if not (self.components >= 1 and self.mu > 0 and self.gamma > 0):
-            raise ValueError(f"components, mu and gamma must be above 0; got {self.components}, {self.mu}, {self.gamma}")
+            raise ValueError(
+                f"components, mu and gamma must be above 0; got {self.components}, {self.mu}, {self.gamma}"
+            )
 
     @classmethod
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
         # The method explodes as the components near the number of standards.
         most = max(2, int(0.7 * len(standards)))
-        return {"components": [m for m in (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 25, 30) if m <= most]}
+        counts = [count for count in (2, 4, 6, 8, 10, 12, 14, 16, 20) if count <= most]
+        return {"components": counts, "remainder": ["keep", "drop"]}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
         stacked = _unit(np.vstack([standards.master, standards.slave]))
@@ -45,13 +53,24 @@ class TransferComponents(TransferMethod):
         Xc = X - X.mean(axis=0)
         V = principal_axes(Xc - np.outer(Xc @ e, shrink))[1][: self.components]
         fitted["A"] = _unit(V - np.outer(V @ e, shrink)).T
-        Zm, Zs, Zc = (self._project(fitted, each) for each in (standards.master, standards.slave, model.calibration))
+        Zm, Zs, Zc = (
+            self._project(fitted, each) for each in (standards.master, standards.slave, model.calibration)
+        )
         fitted["F"] = np.linalg.pinv(Zs) @ Zm
         fitted["back"] = np.linalg.pinv(Zc) @ model.calibration
+        fitted["offset"] = (standards.master - standards.slave).mean(axis=0)
+        fitted["bias"] = (standards.master - self._standardise(fitted, standards.slave)).mean(axis=0)
         return fitted
 
     def transform(self, fitted: Arrays, spectra: Matrix) -> Matrix:
-        return self._project(fitted, spectra) @ fitted["F"] @ fitted["back"]
+        return self._standardise(fitted, spectra) + fitted["bias"]
+
+    def _standardise(self, fitted: Arrays, spectra: Matrix) -> Matrix:
+        z = self._project(fitted, spectra) @ fitted["F"]
+        if self.remainder == "drop":
+            return z @ fitted["back"]
+        shifted: Matrix = spectra + fitted["offset"]
+        return shifted + (z - self._project(fitted, shifted)) @ fitted["back"]
 
     def _project(self, fitted: Arrays, spectra: Matrix) -> Matrix:
         return _unit(self._features(fitted, _unit(spectra)) @ fitted["A"])
@@ -63,7 +82,7 @@ class TransferComponents(TransferMethod):
 
 
 def _unit(rows: Matrix) -> Matrix:
-    return rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), np.finfo(float).tiny)[:, None]
+    return np.asarray(rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), np.finfo(float).tiny)[:, None])
 
 
 @hookimpl

@@ -1,0 +1,57 @@
+"""How commands show things: data on stdout, messages on stderr."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+
+def tell(*messages: str) -> None:
+    for message in messages:
+        print(message, file=sys.stderr)
+
+
+def print_lines(lines: Sequence[str]) -> None:
+    # UTF-8 whatever the locale, since programs read it.
+    sys.stdout.buffer.write(("\n".join(lines) + "\n").encode())
+    sys.stdout.buffer.flush()
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    body = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(header):
+        table.add_column(
+            heading, justify="left" if any(isinstance(row[index], str) for row in body) else "right"
+        )
+    for row in body:
+        table.add_row(
+            *(
+                "-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+                for cell in row
+            )
+        )
+    # Wide enough never to cut a number short, and without markup, since cells hold users' text.
+    Console(markup=False, emoji=False, highlight=False, width=400).print(table)
+
+
+def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
+    """A row for each property, with whichever figures it has."""
+    headings = {"n": "n", "components": "factors", "rmsec": "RMSEC", "rmsecv": "RMSECV", "rmsep": "RMSEP"}
+    headings |= {"r2": "R²", "bias": "bias", "sep": "SEP", "slope": "slope", "rpd": "RPD"}
+    headings |= {status: status for status in ("ok", "warning", "invalid")}
+    rows = {name: {**figures, **figures.get("statuses", {})} for name, figures in properties.items()}
+    shown = [key for key in headings if any(key in row for row in rows.values())]
+    print_table(
+        ["property", *map(headings.__getitem__, shown)],
+        ([name, *map(row.get, shown)] for name, row in rows.items()),
+    )
+    tell("Bias is reference minus predicted.")

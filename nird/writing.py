@@ -1,0 +1,13 @@
+"""Spectra as a wide CSV."""
+
+from collections.abc import Iterator
+
+from nird.results import csv_cell
+from nird.spectra import Spectra
+
+
+def wide_csv(spectra: Spectra) -> Iterator[str]:
+    """The lines of the file, with their ends. Every number keeps its full precision."""
+    yield ",".join(["sample_id", *(repr(x).removesuffix(".0") for x in spectra.x.tolist())]) + "\n"
+    for sample_id, y in zip(spectra.ids, spectra.y, strict=True):
+        yield ",".join([csv_cell(sample_id), *map(repr, y.tolist())]) + "\n"

@@ -1,0 +1,24 @@
+import re
+import shutil
+
+from support import rows, run
+
+
+def test_the_demo_shows_the_gain_and_leaves_a_working_lab(tmp_path):
+    done = run("demo", tmp_path / "lab")
+    assert "simulated" in done.stdout
+    errors = re.findall(r"(?:moisture|protein) +([\d.]+) +([\d.]+)", done.stdout)
+    assert len(errors) == 4
+    assert all(float(after) < float(before) / 2 for before, after in errors)
+
+    config = tmp_path / "lab/nird.yaml"
+    earlier = len(rows(run("results", "--config", config).stdout))
+    shutil.copytree(tmp_path / "lab/spare/intake", tmp_path / "lab/inbox/intake", dirs_exist_ok=True)
+    run("run", "--config", config, "--once")
+    assert len(rows(run("results", "--config", config).stdout)) == earlier + 10
+
+
+def test_the_demo_overwrites_nothing(tmp_path):
+    (tmp_path / "nird.yaml").write_text("mine")
+    assert "not empty" in run("demo", tmp_path, status=1).stderr
+    assert (tmp_path / "nird.yaml").read_text() == "mine"
