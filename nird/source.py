@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from nird.errors import DataError
-from nird.units import XUnit, YKind
+from nird.errors import DataError, UsageError, unknown
+from nird.units import X_UNITS, Y_KINDS, XUnit, YKind
+
+MAX_FILE_BYTES = 2**30
+MAX_POINTS = 100_000
+MAX_SPECTRA = 1_000_000
 
 # Unrestricted, the detector mistakes Western exports for rarer code pages.
 ENCODINGS = ("utf_8", "utf_16", "cp1252", "gb18030")
@@ -20,6 +24,27 @@ class ReadSettings:
     y_kind: YKind | None = None
     encoding: str | None = None
     block: str | None = None  # the variable, block or column, where a file holds several
+    max_spectra: int = MAX_SPECTRA  # in one file
+
+    def __post_init__(self) -> None:
+        if self.x_unit is not None and self.x_unit not in X_UNITS:
+            raise UsageError(unknown("axis unit", self.x_unit, X_UNITS))
+        if self.y_kind is not None and self.y_kind not in Y_KINDS:
+            raise UsageError(unknown("signal kind", self.y_kind, Y_KINDS))
+        try:
+            "".encode(self.encoding or "utf_8")
+        except LookupError:
+            raise UsageError(f'unknown encoding "{self.encoding}"') from None
+
+    def check_size(self, spectra: int, points: int) -> None:
+        """Refuse a file past the limits. Readers call this before they parse or allocate."""
+        if spectra > (most := min(self.max_spectra, MAX_SPECTRA)):
+            raise DataError(f"it holds more than {most:,} spectra, the limit for one file")
+        if points > MAX_POINTS:
+            raise DataError(f"its spectra have more than {MAX_POINTS:,} points, the limit")
+
+
+DEFAULT_SETTINGS = ReadSettings()
 
 
 @dataclass(frozen=True)
@@ -28,7 +53,7 @@ class Source:
 
     name: str
     data: bytes
-    settings: ReadSettings = ReadSettings()
+    settings: ReadSettings = DEFAULT_SETTINGS
     modified_at: datetime | None = None
 
     @cached_property
@@ -39,5 +64,5 @@ class Source:
         encodings = [self.settings.encoding] if self.settings.encoding else list(ENCODINGS)
         match = from_bytes(self.data, cp_isolation=encodings).best()
         if match is None:
-            raise DataError(f"it is not text in {' or '.join(encodings)}")
+            raise DataError(f"it is not text in {' or '.join(encodings)}; for another encoding, set encoding")
         return str(match)

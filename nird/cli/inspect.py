@@ -1,0 +1,75 @@
+"""`nird inspect`: what was understood of a file."""
+
+import json
+import math
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from nird.cli.arguments import AsJson, AxisUnit, Encoding, Format, PluginDirs, SignalKind
+from nird.errors import listed
+
+if TYPE_CHECKING:
+    from nird.spectra import Spectra
+
+
+def command(
+    file: Annotated[str, Argument(metavar="FILE", help="A file of spectra; FILE.mat:NAME picks a variable.")],
+    as_json: AsJson = False,
+    format: Format = None,
+    x_unit: AxisUnit = None,
+    y_kind: SignalKind = None,
+    encoding: Encoding = None,
+    plugin_dirs: PluginDirs = None,
+) -> None:
+    """Show what nird reads from a file."""
+    from nird.reading import read_spectra
+    from nird.registry import Registry
+
+    registry = Registry(plugin_dirs or ())
+    spectra = read_spectra(
+        file, registry=registry, format=format, x_unit=x_unit, y_kind=y_kind, encoding=encoding
+    )
+    print(json.dumps(_as_json(spectra), allow_nan=False) if as_json else _summary(spectra))
+
+
+def _as_json(spectra: "Spectra") -> dict[str, Any]:
+    scan = spectra.scans[0]
+    return {
+        "format": spectra.format,
+        "n_spectra": len(spectra),
+        "n_points": len(spectra.x),
+        "x_unit": spectra.x_unit,
+        "y_kind": spectra.y_kind,
+        "numbered": spectra.numbered,
+        "sample_ids": list(spectra.ids),
+        "sample_id": spectra.ids[0],
+        "measured_at": scan.measured_at and scan.measured_at.isoformat(),
+        "serial": scan.serial,
+        "product": scan.product,
+        "metadata": dict(scan.metadata),
+        "x": spectra.x.tolist(),
+        "y": [value if math.isfinite(value) else None for value in spectra.y[0].tolist()],
+    }
+
+
+def _summary(spectra: "Spectra") -> str:
+    import numpy as np
+
+    scan, finite = spectra.scans[0], spectra.y[np.isfinite(spectra.y)]
+    span = f", {finite.min():.6g} to {finite.max():.6g}" if finite.size else ""
+    lines = {
+        "Format": spectra.format,
+        "Spectra": len(spectra),
+        "Samples": "no IDs; rows are numbered" if spectra.numbered else listed(spectra.ids, 5),
+        "Axis": f"{len(spectra.x)} points, {spectra.x[0]:.6g} to {spectra.x[-1]:.6g}, unit {spectra.x_unit}",
+        "Signal": spectra.y_kind + span,
+        "Missing": spectra.y.size - finite.size,
+        "Measured": scan.measured_at,
+        "Serial": scan.serial,
+        "Product": scan.product,
+        "Metadata": listed(list(scan.metadata)),
+    }
+    text = [f"{label:<9} {value}" for label, value in lines.items() if value]
+    # A file's text must not steer the terminal.
+    return "\n".join("".join(each if each.isprintable() else " " for each in line) for line in text)

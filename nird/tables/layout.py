@@ -1,0 +1,113 @@
+"""Finding the numbers in a table, and whether its spectra lie in rows or in columns."""
+
+import re
+from itertools import islice
+
+import numpy as np
+
+from nird.errors import DataError
+from nird.source import DEFAULT_SETTINGS, MAX_POINTS, ReadSettings
+from nird.spectra import Spectra
+from nird.tables.columns import read_columns
+from nird.tables.details import title_facts
+from nird.tables.headings import names_axis, role
+from nird.tables.numbers import is_missing, is_number, parse_cells
+from nird.tables.rows import MAX_POSITION, Header, header_of, is_axis, is_counting, is_wavelengths, read_rows
+from nird.tables.table import MAX_TITLE_LINES, Line, Table
+
+# Its lines look like a table, but their numbers are scaled and packed.
+_JCAMP = re.compile(r"\s*##\s*(?:JCAMP.?DX|XYDATA|NTUPLES)\s*=", re.IGNORECASE)
+
+
+def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spectra:
+    """The spectra in a table of any layout."""
+    titles: list[Line] = []
+    lines = islice(table.lines(), MAX_TITLE_LINES)
+    following = next(lines, None)
+    while line := following:
+        following = next(lines, None)
+        if _JCAMP.match(line.text):
+            raise DataError("it is a JCAMP-DX file, which the table reader does not read")
+        if (
+            len(line.text) > 2 * MAX_POINTS
+            and (cells := line.text.count(table.separator)) > MAX_POINTS + 1000
+        ):
+            settings.check_size(0, cells)
+        if len(line.text) < 40 and _is_values(table, line) and _is_pair(table, line, following):
+            return read_columns(table, titles, line, settings)
+        header = _header(table, line)
+        if header and _heads_rows(table, line, header, following):
+            return read_rows(table, line, header, title_facts(titles), settings)
+        if _is_values(table, line) and not (header and _heads_columns(table, line, header)):
+            return read_columns(table, titles, line, settings)
+        if header and len(header.x) > 20 and not _heads_columns(table, line, header):
+            raise DataError(
+                f"line {line.number} holds values, but there is no header of wavelengths above it"
+            )
+        titles.append(line)
+    raise DataError("it holds no spectra: there is no header of wavelengths, and no column of them")
+
+
+def _header(table: Table, line: Line) -> Header | None:
+    if '"' in line.text and len(line.text) > 100_000:
+        table.cells(line)  # names the line if a quoted cell is too long
+    return header_of(line.text, table.separator)
+
+
+def _is_values(table: Table, line: Line) -> bool:
+    """Whether the line is a number followed by numbers or gaps."""
+    cells = table.cells(line)
+    filled = [cell for cell in cells if cell]
+    if len(cells) < 2 or not filled or not is_number(filled[0]):
+        return False
+    return len(filled) > 1 and all(is_number(cell) or is_missing(cell) for cell in filled)
+
+
+def _is_pair(table: Table, line: Line, following: Line | None) -> bool:
+    """Whether this is the commonest layout, two bare columns, which needs no further look."""
+    cells = table.cells(line)
+    return following is not None and len(cells) == 2 and all(cells)
+
+
+def _heads_rows(table: Table, line: Line, header: Header, following: Line | None) -> bool:
+    # Under a telling heading, wavelengths may come in any order.
+    if not header.ordered and not (
+        header.labelled and header.x.min() > 150 and header.x.max() < MAX_POSITION
+    ):
+        return False
+    if following is None:
+        return header.labelled or len(header.x) > 2
+    if header.counting and is_wavelengths(_header(table, following)):
+        return False  # column numbers above the real header
+    if len(header.x) < 20 and len(table.cells(following)) < 2 and not header.labelled:
+        return False
+    if len(header.x) == 2 and not header.labelled and any(header.before):
+        # A title such as "Range,1100,2498" is not followed by numbers alone.
+        return all(map(is_number, table.cells(following)[1:])) and not _is_values(table, following)
+    return not _heads_columns(table, line, header)
+
+
+def _heads_columns(table: Table, line: Line, header: Header) -> bool:
+    """Whether the numbers on this line are sample names above a column of wavelengths."""
+    if len(header.before) != 1 or any(header.after):
+        return False
+    corner = header.before[0]
+    if role(corner)[0] == "id" and header.ordered and not header.counting and header.positions[0][0] != "0":
+        return False
+    below = [table.cells(each)[0] for each in islice(table.lines(line), 1, 12)]
+    if len(below) < 2 or not all(map(is_number, below)):
+        return False
+    if names_axis(corner):
+        return True
+    try:
+        first_column = parse_cells([below], [line.number], table.separator)[0]
+    except DataError:
+        return False
+    if not is_axis(first_column) or is_counting(first_column) or is_wavelengths(header):
+        return False
+    if header.ordered and corner and (np.abs(np.diff(first_column)) == 1).all():
+        raise DataError(
+            f"either line {line.number} or the first column could be the axis;"
+            ' head the column "wavelength" if it is, or else give the wavelengths as headings'
+        )
+    return True

@@ -1,0 +1,85 @@
+"""Cells as numbers: decimal marks, thousands separators and missing values."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from nird.errors import DataError
+from nird.spectra import Matrix
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "#n/a", "#nv", "-", "--", "\u2013", "\u2014", "null", "none"}
+)
+
+_SPACES = " \u00a0\u202f'\u2019"
+_NUMBER = re.compile(
+    rf"[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?"
+    rf"|[1-9]\d{{0,2}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d+)?)",
+    re.IGNORECASE | re.ASCII,
+)
+# One thousand two hundred and thirty-four, or a little over one.
+_TWO_WAYS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
+_SURE_COMMA = re.compile(r"(?<!\d)0,\d|,(?:\d{1,2}|\d{4,})(?!\d)")
+_PLAIN = str.maketrans("−", "-", _SPACES)
+
+
+def is_number(cell: str) -> bool:
+    return len(cell) < 100 and _NUMBER.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def parse_plain(lines: list[str], separator: str) -> Matrix | None:
+    """Lines of nothing but plain numbers, at NumPy's speed. None where they need a closer look."""
+    if not lines[0] or lines[0].isspace():
+        return None
+    if separator != "," and "," in lines[0]:
+        if any("." in line for line in lines) or not _SURE_COMMA.search(lines[0]):
+            return None
+        lines = [line.replace(",", ".") for line in lines]
+    try:
+        return np.loadtxt(lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
+    except ValueError:
+        return None
+
+
+def parse_cells(rows: Sequence[Sequence[str]], line_numbers: Sequence[int], separator: str) -> Matrix:
+    """Rows of one length as numbers, with NaN where a cell is empty. Anything else is an error."""
+    cells = {cell for row in rows for cell in row}
+    numbers = {cell for cell in cells if is_number(cell)}
+
+    def first_of(wrong: set[str]) -> str:
+        line, cell = next(
+            (n, c) for n, row in zip(line_numbers, rows, strict=True) for c in row if c in wrong
+        )
+        return f'line {line} has "{cell[:40]}"'
+
+    if texts := {cell for cell in cells - numbers if not is_missing(cell)}:
+        raise DataError(f"{first_of(texts)} where a number should be")
+    two_ways = {cell: match[1] for cell in numbers if (match := _TWO_WAYS.fullmatch(cell))}
+    values = dict.fromkeys(cells - numbers, np.nan)
+    decimal, grouping = set(), set()
+    for cell in numbers - two_ways.keys():
+        mark = max(".,", key=cell.rfind)
+        groups = mark if cell.count(mark) > 1 else ".,".replace(mark, "")
+        grouping.update(groups if groups in cell else "")
+        decimal.update(mark if cell.count(mark) == 1 else "")
+        values[cell] = _value(cell, groups)
+    if not decimal and not grouping and len(marks := set(two_ways.values())) == 1:
+        # Semicolons go with decimal commas, and 987 beside 1.234 looks like thousands there.
+        small = separator == ";" and any(cell.isdigit() and len(cell) == 3 for cell in numbers)
+        decimal = marks & ({","} if small else {".", ","} if separator == ";" else {"."})
+    if unclear := {cell for cell, mark in two_ways.items() if (mark in decimal) == (mark in grouping)}:
+        raise DataError(
+            f"{first_of(unclear)}, whose mark may be a decimal or a thousands separator;"
+            " save the file with decimal points and no thousands separators"
+        )
+    values.update({cell: _value(cell, mark if mark in grouping else " ") for cell, mark in two_ways.items()})
+    return np.array([[values[cell] for cell in row] for row in rows], dtype=np.float64)
+
+
+def _value(cell: str, groups: str) -> float:
+    return float(cell.replace(groups, "").replace(",", ".").translate(_PLAIN))

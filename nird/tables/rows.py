@@ -1,0 +1,212 @@
+"""Spectra in rows, under a header of wavelengths."""
+
+from functools import lru_cache
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from nird.errors import DataError
+from nird.source import ReadSettings
+from nird.spectra import Matrix, Spectra, Vector
+from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles
+from nird.tables.headings import (
+    agreed_unit,
+    names_axis,
+    names_sample,
+    position,
+    role,
+    stated_kind,
+    stated_unit,
+)
+from nird.tables.numbers import is_number, parse_cells, parse_plain
+from nird.tables.table import COMMENT, Line, Table, split
+from nird.units import XUnit
+
+# No unit of wavelength runs this high; sample numbers do.
+MAX_POSITION = 1e5
+
+
+class Header(NamedTuple):
+    before: tuple[str, ...]  # the headings on either side of the positions
+    after: tuple[str, ...]
+    positions: tuple[str, ...]
+    x: Vector
+    x_unit: XUnit
+    labelled: bool  # a heading shows that this is a header, not a row of values
+    ordered: bool
+    counting: bool
+    unclear: bool  # positions such as 1.100 are read together with the values
+
+
+def is_axis(x: Vector) -> bool:
+    """Whether the values run one way, with no leap."""
+    rising = x if x[0] < x[-1] else x[::-1]
+    if not (len(x) > 1 and rising[0] >= 0 and rising[-1] < MAX_POSITION):
+        return False
+    return bool(((rising[1:] > rising[:-1]) & (rising[1:] <= 3 * rising[:-1] + 1)).all())
+
+
+def is_counting(x: Vector) -> bool:
+    return bool(x[0] in (0, 1) and (np.diff(x) == 1).all())
+
+
+@lru_cache(maxsize=64)
+def header_of(line: str, separator: str) -> Header | None:
+    """The line as a header: its longest run of positions, and what stands beside it."""
+    cells = split(line, separator)
+    parts = [position(cell) for cell in cells]
+    runs = [
+        [index for index, _ in run]
+        for affixes, run in groupby(enumerate(parts), lambda each: each[1] and each[1][::2])
+        if affixes
+    ]
+    run = max(runs, key=len, default=[])
+    if len(run) < 2:
+        return None
+    start, stop = run[0], run[-1] + 1
+    while stop < len(cells) and (rest := next((r for r in runs if r[0] >= stop), None)):
+        if any(cells[stop : rest[0]]):
+            break
+        stop = rest[-1] + 1
+    while rest := next((r for r in reversed(runs) if r[-1] < start), None):
+        if any(cells[rest[-1] + 1 : start]) or rest[-1] + 1 == start:
+            break
+        start = rest[0]
+    prefix, _, suffix = parts[run[0]] or ("", "", "")
+    positions = tuple(part[1] if part else "" for part in parts[start:stop])
+    written = [each for each in positions if each]
+    unclear = all(each[-4:-3] in (".", ",") and len(each) < 8 for each in written if not each.isdigit())
+    unclear = unclear and not all(map(str.isdigit, written))
+    try:
+        x = parse_cells([written + ["0.0", "0,0"] * unclear], [0], separator)[0, : len(written)]
+    except DataError:
+        return None
+    before, after = tuple(cells[:start]), tuple(cells[stop:])
+    axis_names = [each for each in before[-1:] if names_axis(each)]
+    unit = agreed_unit(*map(stated_unit, (prefix, suffix, *axis_names)))
+    labelled = bool(prefix or suffix or axis_names) or any(role(each)[0] for each in before + after)
+    return Header(before, after, positions, x, unit, labelled, is_axis(x), is_counting(x), unclear)
+
+
+def is_wavelengths(header: Header | None) -> bool:
+    """Whether the positions run one way and are too large to be absorbances or percentages."""
+    return header is not None and header.ordered and bool(header.x.min() > 150)
+
+
+def read_rows(
+    table: Table, top: Line, header: Header, facts: dict[str, str], settings: ReadSettings
+) -> Spectra:
+    """The spectra under the header on line `top`."""
+    settings.check_size(0, len(header.x))
+    lines = _data_lines(table, top, header, settings)
+    if not lines:
+        raise DataError(f"there are no spectra under the header on line {top.number}")
+    x = header.x.copy()
+    decimal_points = table.separator == "," and '"' not in top.text
+    if (decimal_points or not header.unclear) and (parsed := _quickly(table, lines, header)):
+        beside, y = parsed
+    else:
+        beside, x, y = _closely(table, top, lines, header)
+    if not header.labelled and np.median(np.abs(y[0] - x) / np.maximum(np.abs(x), 1e-300)) < 0.25:
+        raise DataError(
+            f"line {top.number} looks like a spectrum, not like wavelengths;"
+            " the table needs a header of sample_id and the wavelengths"
+        )
+    headings = header.before + header.after
+    columns = list(zip(*beside, strict=True))
+    sample_id, unit, kind = stated_in_titles(facts, len(x))
+    index = id_column(headings, columns)
+    ids = () if index is None else sample_ids(columns[index], [line.number for line in lines])
+    if index is not None and len(ids) == 1 and names_axis(headings[index]) and not names_sample(ids[0]):
+        ids, kind = (), stated_kind(ids[0])
+    others = [(at, heading) for at, heading in enumerate(headings) if heading and at != index]
+    scans = (
+        [scan_from(facts | {heading: row[at] for at, heading in others}) for row in beside]
+        if others or facts
+        else ()
+    )
+    if not ids and sample_id and len(y) == 1:
+        ids = (sample_id,)
+    return Spectra(x, y, ids, agreed_unit(header.x_unit, unit), kind, scans)
+
+
+def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings) -> list[Line]:
+    """The lines under the header, without comments, repeats of the header and a closing note."""
+    lines: list[Line] = []
+    corner = header.before[0] + table.separator if header.before and role(header.before[0])[0] else None
+    for line in islice(table.lines(top), 1, None):
+        if line.text == top.text or (line.text.startswith(COMMENT) and not _has_numbers(table, line)):
+            continue
+        if corner and line.text.startswith(corner) and is_wavelengths(header_of(line.text, table.separator)):
+            raise DataError(f"line {line.number} is a second header, with other wavelengths")
+        lines.append(line)
+        if len(lines) > settings.max_spectra:
+            settings.check_size(len(lines), 0)
+    # A note stands apart from the rows; a name straight after them is a row cut short.
+    for end in range(len(lines) - 1, max(0, len(lines) - 20), -1):
+        if len(lines[end].text) > 500 or _has_numbers(table, lines[end]):
+            break
+        if lines[end].number > lines[end - 1].number + 1 and " " in lines[end].text.strip():
+            return lines[:end]
+    return lines
+
+
+def _has_numbers(table: Table, line: Line) -> bool:
+    cells = table.cells(line)[1:]
+    return 2 * sum(map(is_number, cells)) >= max(1, sum(map(bool, cells)))
+
+
+def _quickly(table: Table, lines: list[Line], header: Header) -> tuple[list[list[str]], Matrix] | None:
+    """Cut the text from both ends of each line, and leave the numbers between to NumPy."""
+    separator, before, after = table.separator, len(header.before), len(header.after)
+    splitter = None if separator == " " else separator
+    beside, numbers = [], []
+    for line in lines:
+        *cells, rest = line.text.split(splitter, before) if before else (line.text,)
+        if after:
+            rest, *last = rest.rsplit(splitter, after)
+            cells += last
+        if '"' in line.text:
+            if any(cell.count('"') % 2 for cell in cells):
+                return None
+            cells = [(split(cell, separator) or [""])[0] for cell in cells]
+            rest = _unquoted(rest, separator)
+        if len(cells) != before + after:
+            return None
+        beside.append([cell.strip() for cell in cells])
+        numbers.append(rest)
+    if not all(header.after) and any(row[-1] for row in beside if not header.after[-1]):
+        return None
+    y = parse_plain(numbers, separator)
+    fits = y is not None and y.shape == (len(lines), len(header.x)) and len(header.x) == len(header.positions)
+    return (beside, y) if fits and y is not None else None
+
+
+def _unquoted(numbers: str, separator: str) -> str:
+    """Numbers without their quotes, unless a comma inside one would then split it."""
+    inside = "".join(numbers.split('"')[1::2])
+    return numbers if separator in inside else numbers.replace('"', "")
+
+
+def _closely(
+    table: Table, top: Line, lines: list[Line], header: Header
+) -> tuple[list[list[str]], Vector, Matrix]:
+    """Cell by cell: for gaps, unusual spellings, and to name what is wrong."""
+    start = len(header.before)
+    stop = start + len(header.positions)
+    width = stop + len(header.after)
+    named = stop + max((at + 1 for at, heading in enumerate(header.after) if heading), default=0)
+    kept = [start + at for at, text in enumerate(header.positions) if text]
+    rows, beside = [[text for text in header.positions if text]], []
+    for line in lines:
+        cells = table.cells(line)
+        if len(cells) < named:
+            raise DataError(f"line {line.number} is cut short: it has {len(cells)} cells, the header {named}")
+        if any(cells[named:]):
+            hint = "; decimal commas need another separator" if table.separator == "," else ""
+            raise DataError(f"line {line.number} has {len(cells)} cells, but the header only {named}{hint}")
+        beside.append(cells[:start] + (cells + [""] * width)[stop:width])
+        rows.append([cells[at] for at in kept])
+    values = parse_cells(rows, [top.number, *(line.number for line in lines)], table.separator)
+    return beside, values[0], values[1:]

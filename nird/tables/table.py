@@ -1,0 +1,136 @@
+"""Text as lines of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple, Self
+
+from nird.errors import DataError
+
+# In order of precedence: a comma may be a decimal mark, and a space may be anything.
+SEPARATORS = "\t;|, "
+# The titles above a table are fewer lines than this.
+MAX_TITLE_LINES = 1000
+
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_CONTENT = re.compile(r'[^\s,;|"]')
+_QUOTED = re.compile(r'"[^"]*"')
+_OPEN_QUOTE = re.compile(r'(?:^|[\t;|,])"[^"]*(?:""[^"]*)*\Z')
+_NUMBER = r"[-+]?\d[\d.%s]*(?:[eE][-+]?\d+)?"
+_NUMERIC_CELL = {
+    each: re.compile(rf'(?:^|[{each}]) ?(?:{_NUMBER % ("" if each == "," else ",")}|") ?(?=[{each}]|$)', re.M)
+    for each in SEPARATORS
+}
+COMMENT = ("#", "//", "%", ">>>", "!")
+
+
+class Line(NamedTuple):
+    number: int  # from 1, as an editor shows it
+    start: int  # in the text
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text with LF line ends, and the separator of its cells. A space stands for any run of blanks."""
+
+    text: str
+    separator: str
+
+    @classmethod
+    def from_text(cls, text: str, separator: str | None = None, *, numeric: bool = True) -> Self:
+        """Find the separator: by the numbers it sets apart, or else by how many lines it splits alike."""
+        text = text.removeprefix("\ufeff").removesuffix("\x1a")
+        if "\r" in text:
+            text = text.replace("\r", "" if "\n" in text and "\r" not in text.replace("\r\n", "") else "\n")
+        if (zero := text.find("\0")) >= 0:
+            line = text.count("\n", 0, zero) + 1
+            raise DataError(f"line {line} has zero bytes: the file is binary, damaged or not fully written")
+        if declared := _DECLARED.match(text):
+            text, separator = text[declared.end() - 1 :], separator or declared[1]
+        return cls(text, separator or (_by_numbers(text) if numeric else cls._by_agreement(text)))
+
+    @classmethod
+    def from_cells(cls, grid: Iterable[Iterable[object]]) -> Self:
+        """A grid, such as a worksheet. None is an empty cell."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(grid)
+        return cls(text.getvalue(), ",")
+
+    def lines(self, first: Line | None = None) -> Iterator[Line]:
+        """The lines that hold anything, from the top or from `first`. A quoted cell may span lines."""
+        text = self.text
+        number, start = first[:2] if first else (1, 0)
+        while start < len(text):
+            end = self._line_end(start)
+            line, spanned = text[start:end], 1
+            if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+                while line.count('"') % 2:
+                    if end >= len(text) or spanned > MAX_TITLE_LINES:
+                        raise DataError(f"line {number} opens a quote that is never closed")
+                    end = self._line_end(end + 1)
+                    line, spanned = text[start:end], spanned + 1
+            if _CONTENT.search(line):
+                yield Line(number, start, line)
+            number, start = number + spanned, end + 1
+
+    def cells(self, line: Line) -> list[str]:
+        """The cells of a line, unquoted and trimmed."""
+        try:
+            return split(line.text, self.separator)
+        except csv.Error as error:
+            raise DataError(f"line {line.number} cannot be split into cells: {error}") from error
+
+    def _line_end(self, start: int) -> int:
+        end = self.text.find("\n", start)
+        return len(self.text) if end < 0 else end
+
+    @classmethod
+    def _by_agreement(cls, text: str) -> str:
+        lines = [_QUOTED.sub("_", line.text) for line in islice(cls(text, ",").lines(), 200)]
+
+        def agreement(separator: str) -> int:
+            widths = Counter(len(split(line.replace('"', ""), separator)) for line in lines)
+            return max((count for width, count in widths.items() if width > 1), default=0)
+
+        scores = {each: agreement(each) for each in SEPARATORS}
+        # Titles and names hold commas and spaces too, so those must win clearly.
+        best = next(each for each in SEPARATORS if scores[each] > 0.6 * max(scores.values()) - 0.1)
+        # One column, perhaps with decimal commas: its heading holds no separator.
+        alone = len(lines) > 1 and all(re.fullmatch(r" *[-+]?\d+(?:[.,]\d+)? *", line) for line in lines[1:])
+        return "\t" if alone and "," not in lines[0] else best
+
+
+def split(line: str, separator: str) -> list[str]:
+    if '"' not in line:
+        return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    # Spreadsheets keep leading zeros by writing ="007".
+    return [(cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell).strip() for cell in cells]
+
+
+def _by_numbers(text: str) -> str:
+    """The separator that sets most numbers apart, in pieces from the middle and the end."""
+    middle, late = len(text) // 2, len(text) * 3 // 4
+    sample = (
+        text if len(text) < 400 else f"{text[middle : middle + 80]}\n{text[late : late + 80]}\n{text[-80:]}"
+    )
+    present = [each for each in SEPARATORS if each in sample]
+    if len(present) < 2:
+        return present[0] if present else ","
+    if '"' in sample:
+        # The pieces may start inside a quote, so count what stands between quotes.
+        between = {each: sample.count(f'"{each}"') for each in present}
+        if max(between.values()) > 5:
+            return max(between, key=between.__getitem__)
+    scores: dict[str, float] = {each: len(_NUMERIC_CELL[each].findall(sample)) for each in present}
+    if "," in scores and "." not in sample and len(sample) > 20:
+        # In "1100,5;0,55" commas seem to set two numbers apart as well.
+        scores[","] *= 0.6 if any(scores[each] > 1 for each in present if each != ",") else 1
+    return max(present, key=scores.__getitem__)
