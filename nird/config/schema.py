@@ -1,0 +1,108 @@
+"""What the configuration may say. Every key is described in docs/configuration.md."""
+
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, ValidationInfo
+
+from nird.errors import UsageError
+from nird.source import MAX_FILE_BYTES, ReadSettings
+
+MOST_MB = min(MAX_FILE_BYTES, 10**9) // 2**20  # SQLite holds no larger value
+TRANSFER_FORMS = "give a transfer file, a recipe, or none for the master itself"
+
+
+def absolute(path: Path, folder: Path) -> Path:
+    # Links stay unresolved: one may be repointed while the daemon runs, or lead to a share that hangs.
+    return Path(os.path.normpath(folder / os.path.expanduser(path)))  # noqa: PTH111
+
+
+def _from_folder(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError("should be a path")
+    return absolute(Path(value), Path(str(info.context)))
+
+
+def _form(value: object) -> str | None:
+    if isinstance(value, str):
+        return "<none>" if value.lower() == "none" else "<file>"
+    return "<recipe>" if isinstance(value, dict) else None
+
+
+def _printable(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise ValueError("should be printable text")
+    return text
+
+
+Location = Annotated[Path, BeforeValidator(_from_folder)]
+Name = Annotated[str, AfterValidator(_printable)]
+
+
+class Section:
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Section):
+    master: Location
+    slave: Location
+    method: Name | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    reference: Location | None = None
+
+
+TransferSetting = Annotated[
+    Annotated[Literal["none"], BeforeValidator(str.lower), Tag("<none>")]
+    | Annotated[Location, Tag("<file>")]
+    | Annotated[Recipe, Tag("<recipe>")],
+    Discriminator(_form, custom_error_type="transfer", custom_error_message=TRANSFER_FORMS),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Product(Section):
+    model: Location
+    transfer: TransferSetting
+    name: str = ""
+    pattern: Name | None = None
+    subfolder: Name | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instrument(ReadSettings, Section):
+    watch: Location
+    model: Location | None = None
+    transfer: TransferSetting | None = None
+    products: Annotated[list[Product], Field(min_length=1)] | None = None
+    serial: Name | None = None
+    settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
+    timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 30
+    max_file_mb: Annotated[float, Field(gt=0, le=MOST_MB)] = min(256, MOST_MB)
+
+    def __post_init__(self) -> None:
+        try:
+            super().__post_init__()
+        except UsageError as error:
+            raise ValueError(str(error)) from None
+
+    @property
+    def settings(self) -> ReadSettings:
+        return ReadSettings(**{each.name: getattr(self, each.name) for each in fields(ReadSettings)})
+
+    def products_by_key(self) -> dict[str, Product]:
+        """Each product by its key path. Without a list there is one, which takes every file."""
+        if self.model and self.transfer:
+            return {"": Product(model=self.model, transfer=self.transfer)}
+        return {f".products.{index}": product for index, product in enumerate(self.products or ())}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Section):
+    state_dir: Location
+    instruments: Annotated[dict[Name, Instrument], Field(min_length=1)]
+    plugin_dirs: list[Location] = field(default_factory=list)
+    outputs: list[dict[str, Any]] = field(default_factory=list)
