@@ -1,0 +1,7 @@
+"""The SQLite store: what was read, what was applied to it, and every result."""
+
+from nird.store.reading import StoreReader
+from nird.store.records import Computed, FileState, Outcome, Snapshot
+from nird.store.writing import Store
+
+__all__ = ["Computed", "FileState", "Outcome", "Snapshot", "Store", "StoreReader"]

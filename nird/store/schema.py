@@ -1,0 +1,75 @@
+"""The tables. A change is a new entry in MIGRATIONS; the store's user_version counts those applied."""
+
+import sqlite3
+
+from nird.errors import DataError
+
+FILE_NAME = "nird.sqlite"
+
+MIGRATIONS = (
+    """
+    CREATE TABLE artifacts (fingerprint TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE recipes (key TEXT PRIMARY KEY, transfer TEXT NOT NULL REFERENCES artifacts);
+
+    -- All that was applied to a source. `settings` and `versions` are JSON; `transfer` is '' for the master.
+    CREATE TABLE setups (
+        id INTEGER PRIMARY KEY,
+        model TEXT NOT NULL REFERENCES artifacts, transfer TEXT NOT NULL,
+        settings TEXT NOT NULL, versions TEXT NOT NULL,
+        UNIQUE (model, transfer, settings, versions)
+    );
+
+    -- A content that gave results. Of a file that only grew, `data` is what follows its parent's content.
+    CREATE TABLE sources (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        path BLOB NOT NULL, modified REAL NOT NULL, size INTEGER NOT NULL, sha256 BLOB NOT NULL,
+        parent INTEGER REFERENCES sources, data BLOB NOT NULL
+    );
+
+    -- The last that was seen under each name, and the last source stored from it.
+    CREATE TABLE files (
+        instrument TEXT NOT NULL, path BLOB NOT NULL, signature BLOB NOT NULL,
+        state TEXT NOT NULL, reason TEXT NOT NULL, handled REAL NOT NULL, source INTEGER,
+        PRIMARY KEY (instrument, path)
+    ) WITHOUT ROWID;
+    CREATE INDEX files_without_results ON files (instrument, handled) WHERE state != 'done';
+
+    -- Never pruned: these rows are why a measurement is processed once. An identity fixes its values, so
+    -- one index makes identities unique and finds repeated values.
+    CREATE TABLE measurements (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        values_digest BLOB NOT NULL, identity BLOB NOT NULL, instrument TEXT NOT NULL,
+        sample_id TEXT NOT NULL, measured_at TEXT NOT NULL,
+        source INTEGER NOT NULL, position INTEGER NOT NULL,
+        UNIQUE (values_digest, identity)
+    );
+
+    CREATE TABLE results (
+        sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+        measurement INTEGER NOT NULL REFERENCES measurements, setup INTEGER NOT NULL REFERENCES setups,
+        revision INTEGER NOT NULL DEFAULT 0,
+        result_id TEXT NOT NULL, instrument TEXT NOT NULL, product TEXT NOT NULL, sample_id TEXT NOT NULL,
+        property TEXT NOT NULL, unit TEXT NOT NULL, value, estimate, lower, upper,
+        status TEXT NOT NULL, reasons TEXT NOT NULL, measured_at TEXT NOT NULL, processed_at TEXT NOT NULL,
+        file TEXT NOT NULL, model TEXT NOT NULL, transfer TEXT NOT NULL,
+        input_q REAL, t2 REAL, q REAL, gh REAL, nh REAL
+    );
+    CREATE INDEX results_by_sample ON results (sample_id);
+    CREATE INDEX results_by_instrument ON results (instrument);
+
+    -- The sequence number of the last result that each output has delivered.
+    CREATE TABLE outputs (name TEXT PRIMARY KEY, position INTEGER NOT NULL);
+    """,
+)
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise DataError(f"it was written by a newer nird (schema {version}, not {len(MIGRATIONS)}); upgrade")
+    return version
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    for done in range(version_of(connection), len(MIGRATIONS)):
+        connection.executescript(f"BEGIN; {MIGRATIONS[done]} PRAGMA user_version = {done + 1}; COMMIT;")

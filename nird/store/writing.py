@@ -1,0 +1,169 @@
+"""The daemon's side of the store. Each method is one durable transaction."""
+
+import fcntl
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from nird.errors import DataError
+from nird.results import COLUMNS, Result
+from nird.store.mounts import require_local
+from nird.store.reading import RESULT_COLUMNS, StoreReader
+from nird.store.records import Computed, Outcome, Snapshot
+from nird.store.schema import migrate
+
+RESULT_PLACES = ", ".join("?" * len(COLUMNS))
+INSERTS = {
+    "sources": "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
+    "measurements": "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    "results": f"INSERT INTO results (measurement, setup, {RESULT_COLUMNS}) VALUES (?, ?, {RESULT_PLACES})",
+    "files": "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
+}
+
+
+class Content(NamedTuple):
+    source: int
+    size: int
+    sha256: bytes
+
+
+class Earlier(NamedTuple):
+    identity: bytes
+    sample_id: str
+    measured_at: str
+    position: int
+    path: bytes | None
+
+
+class Store(StoreReader):
+    """The store, open for writing. Only one process can hold it so."""
+
+    def _connect(self) -> sqlite3.Connection:
+        require_local(self.path.parent)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._claim = self.path.with_name("daemon.lock").open("a")
+        try:
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._claim.close()
+            raise DataError("another nird is already running on this state") from None
+        connection = sqlite3.connect(self.path, check_same_thread=False, isolation_level=None)
+        connection.executescript(
+            """
+            PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;
+            """
+        )
+        migrate(connection)
+        return connection
+
+    def close(self) -> None:
+        super().close()
+        self._claim.close()
+
+    def add_artifact(self, fingerprint: str, data: bytes, recipe_key: str | None = None) -> None:
+        with self._transaction():
+            self.query("INSERT OR IGNORE INTO artifacts VALUES (?, ?)", fingerprint, data)
+            if recipe_key:
+                self.query("INSERT OR IGNORE INTO recipes VALUES (?, ?)", recipe_key, fingerprint)
+
+    def add_setup(
+        self, model: str, transfer: str, settings: Mapping[str, Any], versions: Mapping[str, str]
+    ) -> int:
+        row = (
+            model,
+            transfer,
+            *(json.dumps(each, sort_keys=True, default=str) for each in (settings, versions)),
+        )
+        with self._transaction():
+            self.query("INSERT OR IGNORE INTO setups VALUES (NULL, ?, ?, ?, ?)", *row)
+            found = self.query(
+                "SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row
+            )
+        return int(found[0][0])
+
+    def set_position(self, output: str, position: int) -> None:
+        self.query("INSERT OR REPLACE INTO outputs VALUES (?, ?)", output, position)
+
+    def record(self, instrument: str, handled: Sequence[tuple[Snapshot, Outcome]]) -> list[Result]:
+        """Note what became of these files, and add the results of measurements that are new. Return those."""
+        rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in INSERTS}
+        added: list[Result] = []
+        with self._transaction():
+            last_id = {"sources": 0, "measurements": 0} | dict(
+                self.query("SELECT name, seq FROM sqlite_sequence")
+            )
+            contents = self._last_contents(instrument, [snapshot.path for snapshot, _ in handled])
+            known = self._earlier(
+                instrument, [each for _, outcome in handled for each in outcome.measurements]
+            )
+            for (path, signature, modified, data), outcome in handled:
+                last = contents.get(path)
+                parent = (
+                    last if last and sha256(memoryview(data)[: last.size]).digest() == last.sha256 else None
+                )
+                source = last_id["sources"] + 1
+                for each, results in _new(outcome.measurements, known, path, grew=parent is not None):
+                    last_id["sources"] = source
+                    number = last_id["measurements"] = last_id["measurements"] + 1
+                    about = (instrument, results[0].sample_id, results[0].measured_at, source, each.position)
+                    rows["measurements"].append((number, each.values_digest, each.identity, *about))
+                    rows["results"] += [(number, each.setup, *result) for result in results]
+                    added += results
+                if last_id["sources"] == source:
+                    last = contents[path] = Content(source, len(data), sha256(data).digest())
+                    stored = (parent.source, data[parent.size :]) if parent else (None, data)
+                    rows["sources"].append((source, path, modified, last.size, last.sha256, *stored))
+                state = (outcome.state, outcome.reason, time.time(), last.source if last else None)
+                rows["files"].append((instrument, path, signature, *state))
+            for table, sql in INSERTS.items():
+                self._connection.executemany(sql, rows[table])
+        return added
+
+    def _last_contents(self, instrument: str, paths: Sequence[bytes]) -> dict[bytes, Content]:
+        sql = """SELECT files.path, source, size, sha256 FROM files JOIN sources ON sources.id = source
+            WHERE instrument = ? AND files.path IN"""
+        return {row[0]: Content._make(row[1:]) for row in self._among(sql, instrument, paths)}
+
+    def _earlier(self, instrument: str, measurements: Sequence[Computed]) -> dict[bytes, list[Earlier]]:
+        """The stored measurements with the values of any of these, oldest first."""
+        sql = """SELECT measurements.id, values_digest, identity, sample_id, measured_at, position, path
+            FROM measurements LEFT JOIN sources ON sources.id = source
+            WHERE instrument = ? AND values_digest IN"""
+        known: dict[bytes, list[Earlier]] = {}
+        for row in sorted(self._among(sql, instrument, list({each.values_digest for each in measurements}))):
+            known.setdefault(row[1], []).append(Earlier._make(row[2:]))
+        return known
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._guarded(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+
+def _new(
+    measurements: Sequence[Computed], known: dict[bytes, list[Earlier]], path: bytes, *, grew: bool
+) -> Iterator[tuple[Computed, Sequence[Result]]]:
+    """The measurements not yet known, which become so. One that repeats another's values is invalid."""
+    for each in measurements:
+        earlier, results = known.setdefault(each.values_digest, []), each.results
+        if earlier:
+            if any(other.identity == each.identity for other in earlier):
+                continue
+            # A table without IDs names its only row after the file, and numbers it once a second arrives.
+            if grew and any((other.path, other.position) == (path, each.position) for other in earlier):
+                continue
+            reason = (
+                f'the same values as sample "{earlier[0].sample_id}" of {earlier[0].measured_at}:'
+                " a stuck export or a copy"
+            )
+            results = [result.flagged("invalid", reason) for result in results]
+        earlier.append(
+            Earlier(each.identity, results[0].sample_id, results[0].measured_at, each.position, path)
+        )
+        yield each, results
