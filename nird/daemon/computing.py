@@ -1,0 +1,129 @@
+"""Files' contents in, outcomes out. This runs in a worker process."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from nird.artifacts import load_model, load_transfer
+from nird.daemon.plans import Plan, Route
+from nird.errors import NirdError
+from nird.model import Model
+from nird.pipeline import Measurement, Pipeline
+from nird.reading import printable, read_source
+from nird.registry import Registry
+from nird.results import Result
+from nird.source import Source
+from nird.store import Computed, Outcome, Snapshot, StoreReader
+
+KEPT_ARTIFACTS = 32
+
+
+class Row(NamedTuple):
+    position: int
+    route: int
+    measurement: Measurement
+
+
+class Parsed(NamedTuple):
+    rows: list[Row]
+    outcome: Outcome  # so far without its measurements
+
+
+class Computer:
+    def __init__(self, state_dir: Path, plugin_dirs: Sequence[Path]) -> None:
+        self._store, self._registry = StoreReader(state_dir), Registry(plugin_dirs)
+        self._model = lru_cache(KEPT_ARTIFACTS)(self._load_model)
+        self._pipeline = lru_cache(KEPT_ARTIFACTS)(self._load_pipeline)
+
+    def pipelines(self, plan: Plan) -> list[Pipeline]:
+        return [self._pipeline(route.model, route.transfer) for route in plan.routes]
+
+    def outcomes(
+        self,
+        plan: Plan,
+        pipelines: list[Pipeline],
+        files: Sequence[Snapshot],
+        announce: Callable[[str], None],
+    ) -> list[Outcome]:
+        """An outcome for each file. `announce` is told of each transfer plugin before it is called."""
+        parsed = [self._parse(plan, pipelines, file) for file in files]
+        return _predict(plan, pipelines, parsed, announce)
+
+    def _load_model(self, fingerprint: str) -> Model:
+        return load_model(self._store.artifact(fingerprint))
+
+    def _load_pipeline(self, model: str, transfer: str | None) -> Pipeline:
+        loaded = self._model(model)
+        if transfer is None:
+            return Pipeline(loaded, None)
+        return Pipeline(loaded, load_transfer(self._store.artifact(transfer), loaded, self._registry))
+
+    def _parse(self, plan: Plan, pipelines: list[Pipeline], file: Snapshot) -> Parsed:
+        path = printable(os.fsdecode(file.path))
+        routes = [(index, route) for index, route in enumerate(plan.routes) if route.takes_path(path)]
+        if not routes:
+            return Parsed([], Outcome("unmatched", "it matches no product"))
+        name, rows = f"{plan.folder}/{path}", list[Row]()
+        try:
+            modified_at = datetime.fromtimestamp(file.modified, UTC).astimezone()
+            spectra = read_source(Source(name, file.data, plan.settings, modified_at), self._registry)
+            left = list(range(len(spectra)))
+            for index, route in routes:
+                if taken := [row for row in left if route.takes_scan(spectra.ids[row], spectra.scans[row])]:
+                    its = spectra if len(taken) == len(spectra) else spectra.take(taken)
+                    measurements = pipelines[index].measurements(its, plan.instrument, route.product)
+                    rows += [Row(row, index, each) for row, each in zip(taken, measurements, strict=True)]
+                    left = sorted(set(left).difference(taken))
+        except Exception as error:
+            return Parsed([], Outcome("rejected", reason_for(error).removeprefix(f"{name}: ")))
+        if left:
+            reason = f'{len(left)} of {len(spectra)} spectra match no product, first "{spectra.ids[left[0]]}"'
+            return Parsed(sorted(rows), Outcome("unmatched", reason))
+        return Parsed(sorted(rows), Outcome("done"))
+
+
+def reason_for(error: Exception) -> str:
+    text = str(error) if isinstance(error, NirdError) else f"{type(error).__name__}: {error}"
+    return text[:2000].encode(errors="backslashreplace").decode()
+
+
+def _predict(
+    plan: Plan, pipelines: list[Pipeline], files: list[Parsed], announce: Callable[[str], None]
+) -> list[Outcome]:
+    by_route: dict[int, list[Measurement]] = {}
+    for file in files:
+        for row in file.rows:
+            by_route.setdefault(row.route, []).append(row.measurement)
+    results = {}
+    try:
+        for index, measurements in by_route.items():
+            if transfer := pipelines[index].transfer:
+                announce(transfer.method)
+            results[index] = iter(pipelines[index].results(measurements))
+    except Exception as error:
+        if len(files) == 1:
+            return [Outcome("rejected", reason_for(error))]
+        return [_predict(plan, pipelines, [file], announce)[0] for file in files]
+    return [
+        outcome._replace(measurements=[_computed(plan, row, next(results[row.route])) for row in rows])
+        for rows, outcome in files
+    ]
+
+
+def _computed(plan: Plan, row: Row, results: Sequence[Result]) -> Computed:
+    measurement, route = row.measurement, plan.routes[row.route]
+    serial = measurement.scan.serial.strip()
+    if plan.serial and serial and serial.casefold() != plan.serial.casefold():
+        reason = f'the file is from serial number "{serial}", not "{plan.serial}"'
+        results = [result.flagged("invalid", reason) for result in results]
+    if _predates(measurement, route):
+        results = [result.flagged("warning", "measured before the transfer was fitted") for result in results]
+    return Computed(measurement.identity, measurement.values_digest, row.position, route.setup, results)
+
+
+def _predates(measurement: Measurement, route: Route) -> bool:
+    time = measurement.scan.measured_at or measurement.scan.modified_at
+    return bool(time and route.fitted_at and time.timestamp() < route.fitted_at)

@@ -1,0 +1,54 @@
+"""One output, following the store at its own pace."""
+
+import time
+
+from nird.daemon.tasks import Task, describe
+from nird.errors import PluginError, blaming
+from nird.plugin import Output
+from nird.store import Store
+
+GATHER_SECONDS = 0.05
+
+
+class Delivery(Task):
+    def __init__(self, name: str, output: Output, store: Store) -> None:
+        super().__init__("output", name)
+        self._output, self._store = output, store
+        self.position = store.position(name)
+        self.caught_up = False
+
+    def run(self) -> None:
+        while True:
+            last_round = self.stopping
+            try:
+                self._catch_up()
+            except Exception as error:
+                retry_at = time.monotonic() + self.failed(error)
+                while not self.stopping and (left := retry_at - time.monotonic()) > 0:
+                    self.sleep(left)
+            else:
+                self.caught_up = last_round
+                if not last_round:
+                    # Each write costs two syncs, which results that arrive close together can share.
+                    time.sleep(GATHER_SECONDS)
+                    self.sleep(0 if self.stopping else None)
+            if last_round:
+                break
+        try:
+            self._output.close()
+        except Exception as error:
+            self.log.warning("not closed", reason=describe(error))
+
+    def _catch_up(self) -> None:
+        while True:
+            results, position = self._store.results(after=self.position)
+            if not results:
+                return
+            try:
+                with blaming(self._output.name):
+                    self._output.write(results)
+            except PluginError as error:
+                raise error.__cause__ if isinstance(error.__cause__, OSError) else error from None
+            self._store.set_position(self.name, position)
+            self.position = position
+            self.recovered()

@@ -1,0 +1,150 @@
+"""One instrument's thread. All that touches its folder happens here, so a hung share blocks only it."""
+
+import os
+import time
+from collections.abc import Callable
+from itertools import chain
+from threading import Event
+
+from nird.daemon.batches import BATCH_BYTES, BATCH_FILES, Batches
+from nird.daemon.folder import Folder
+from nird.daemon.listening import Listener
+from nird.daemon.planning import make_plan
+from nird.daemon.pool import Pool
+from nird.daemon.preparing import Lab
+from nird.daemon.scanning import MOST_AT_ONCE, Scanner
+from nird.daemon.settling import Settler
+from nird.daemon.tasks import Task, describe
+from nird.reading import printable
+from nird.store import Store
+
+PROBE_SECONDS = 1
+NEVER = float("inf")
+
+
+class Intake(Task):
+    def __init__(self, name: str, lab: Lab, store: Store, pool: Pool, stored: Callable[[], None], once: bool):
+        super().__init__("instrument", name)
+        instrument = lab.config.instruments[name]
+        self._lab, self._store, self._pool, self._stored, self._once = lab, store, pool, stored, once
+        self._folder = Folder(instrument.watch, instrument.max_file_mb)
+        self._listener = Listener(self._folder, self.wake)
+        self._scanner = Scanner(self._folder, self._handled, len(lab.config.instruments))
+        self._settler = Settler(self._folder, instrument.settle_seconds, self._not_read, once)
+        self._probe_due = 0.0
+        self._folder_error: OSError | None = None
+        self._store_error: Exception | None = None
+        self._store_due = 0.0
+        self.listening = Event()
+        self.refused = False
+        self.unread: list[str] = []  # with `once`, the files that were given up, and why
+
+    def run(self) -> None:
+        try:
+            plan = make_plan(self._lab, self.name, self._store)
+        except Exception as error:
+            self.problem, self.refused = describe(error), True
+            self.log.error("instrument stopped", reason=self.problem)
+            self.listening.set()
+            return
+        self._batches = Batches(self, plan, self._pool, self._store, self._stored)
+        while not self._finished():
+            try:
+                due = self._turn()
+                self.listening.set()
+                if not self._finished():
+                    self.sleep(max(0, min(due - time.monotonic(), PROBE_SECONDS)))
+            except Exception as error:
+                pause = self.failed(error)
+                if self._once or self.stopping:
+                    return
+                self.listening.set()
+                self.sleep(pause)
+
+    def _finished(self) -> bool:
+        if self._batches.under_way or self._settler.ready:
+            return bool(self._store_error) and (self._once or self.stopping)
+        if self.stopping:
+            return not self._listener.changes
+        return (
+            self._once and not self._settler.pending and (self._scanner.due > 0 or bool(self._folder_error))
+        )
+
+    def _turn(self) -> float:
+        """Do a little of everything that is due. Return when there will be more."""
+        listener, scanner, settler, batches = self._listener, self._scanner, self._settler, self._batches
+        now = time.monotonic()
+        for _ in range(len(listener.changes)):
+            settler.changed(listener.changes.popleft())
+        if now >= self._probe_due or listener.deaf or listener.missed_some:
+            self._probe()
+            self._probe_due = NEVER if self._once else now + PROBE_SECONDS
+        reading = not (self.stopping or self._folder_error)
+        if batches.has_room:
+            if reading:
+                settler.settle(BATCH_FILES, BATCH_BYTES)
+            if settler.ready:
+                batches.submit(settler.ready)
+        stored = now >= self._store_due and self._store_next()
+        scanning = reading and len(settler.pending) - len(settler.failing) < MOST_AT_ONCE
+        if scanning and now >= scanner.due:
+            settler.found(scanner.step())
+            if self._once and scanner.due:
+                scanner.due = NEVER
+
+        if error := self._store_error or self._folder_error or scanner.error:
+            self.failed(error)
+        else:
+            self.recovered()
+        if stored or (batches.has_room and settler.ready):
+            return now
+        return min(
+            self._probe_due,
+            self._store_due if self._store_due > now else NEVER,
+            scanner.due if scanning else NEVER,
+            settler.next_due if reading and batches.has_room else NEVER,
+        )
+
+    def _handled(self, paths: list[bytes]) -> dict[bytes, bytes]:
+        """The signatures of files that are in the store or on their way there."""
+        under_way = chain(*(batch.files for batch in self._batches.under_way), self._settler.ready)
+        return self._store.signatures(self.name, paths) | {file.path: file.signature for file, _ in under_way}
+
+    def _store_next(self) -> bool:
+        try:
+            stored = self._batches.store_next()
+        except Exception as error:
+            self._store_error, self._store_due = error, time.monotonic() + self.failed(error)
+            return False
+        if stored:
+            self._store_error = None
+        return stored
+
+    def _probe(self) -> None:
+        missed_some, self._listener.missed_some = self._listener.missed_some, False
+        try:
+            replaced = self._folder.was_replaced()
+        except OSError as error:
+            self._folder_error = error
+            self._listener.stop()
+            return
+        self._folder_error = None
+        if replaced or self._listener.deaf:
+            self._listen()
+            self._scanner.request()
+        elif missed_some:
+            self._scanner.request()
+        elif not (self._listener.active and self._folder.is_local):
+            self._scanner.probe()
+
+    def _listen(self) -> None:
+        try:
+            if not self._once:
+                self._listener.start()
+        except OSError as error:
+            self.log.warning("no events, only scans", reason=describe(error))
+
+    def _not_read(self, path: bytes, reason: str) -> None:
+        self.log.warning("not read", file=printable(os.fsdecode(path)), reason=reason)
+        if self._once:
+            self.unread.append(f"{printable(os.fsdecode(path))}: {reason}")

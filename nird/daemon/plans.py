@@ -1,0 +1,48 @@
+"""What a worker needs to know about an instrument, and which product a spectrum belongs to."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from nird.source import ReadSettings
+from nird.spectra import Scan
+
+
+class Route(NamedTuple):
+    """One product: the conditions that its spectra meet, and what is applied to them."""
+
+    product: str
+    pattern: str | None
+    subfolder: str | None
+    metadata: Mapping[str, str]
+    model: str  # fingerprints
+    transfer: str | None
+    fitted_at: float | None
+    setup: int
+
+    def takes_path(self, path: str) -> bool:
+        *folders, name = path.split("/")
+        if self.pattern and not _matches(path if "/" in self.pattern else name, self.pattern):
+            return False
+        return not self.subfolder or _matches(f"/{'/'.join(folders)}/", f"*/{self.subfolder.strip('/')}/*")
+
+    def takes_scan(self, sample_id: str, scan: Scan) -> bool:
+        if not self.metadata:
+            return True
+        stated = {"sample_id": sample_id, "product": scan.product, "serial": scan.serial}
+        fields = {key.casefold(): text for key, text in [*scan.metadata.items(), *stated.items()] if text}
+        return all(_matches(fields.get(key.casefold(), ""), wanted) for key, wanted in self.metadata.items())
+
+
+class Plan(NamedTuple):
+    instrument: str
+    folder: str
+    settings: ReadSettings
+    serial: str | None
+    timeout_seconds: float
+    routes: tuple[Route, ...]
+
+
+def _matches(text: str, pattern: str) -> bool:
+    # Instruments run Windows, where nobody minds the case of a name.
+    return fnmatchcase(text.strip().casefold(), pattern.casefold())

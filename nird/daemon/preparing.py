@@ -1,0 +1,128 @@
+"""From a configuration file to loaded models, transfers and outputs. Nothing is written."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nird.artifacts import load_model, load_transfer
+from nird.config import Config, Product, Recipe, load_config
+from nird.config.loading import folder_of, refusal
+from nird.config.overlaps import overlaps
+from nird.config.schema import absolute
+from nird.errors import NirdError, UsageError, about, blaming
+from nird.model import Model
+from nird.options import checked_options, configure
+from nird.plugin import Output, Reader, TransferMethod
+from nird.registry import Registry
+from nird.store.mounts import require_local
+from nird.transfer import Transfer
+
+
+class LoadedProduct(NamedTuple):
+    product: Product
+    model: Model
+    transfer: Transfer | Recipe | None
+
+
+@dataclass(frozen=True)
+class Lab:
+    """All that a configuration names."""
+
+    config: Config
+    registry: Registry
+    products: dict[str, list[LoadedProduct]]  # by instrument
+    outputs: dict[str, Output]  # by the name under which the store keeps their positions
+
+
+class Problems(list[str]):
+    @contextmanager
+    def at(self, key: str) -> Iterator[None]:
+        try:
+            with about(key):
+                yield
+        except NirdError as error:
+            self.append(str(error))
+
+
+def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
+    """Load it all, or raise one `ConfigError` with every problem."""
+    config, problems = load_config(path), Problems()
+    with problems.at("plugin_dirs"):
+        registry = Registry([*config.plugin_dirs, *plugin_dirs])
+    if problems:
+        raise refusal(path, problems)
+    with problems.at("state_dir"):
+        require_local(config.state_dir)
+    products = _products(config, registry, problems)
+    outputs: dict[str, Output] = {}
+    paths: dict[str, Path] = {}
+    for index, given in enumerate(config.outputs):
+        with problems.at(f"outputs.{index}"):
+            name, output, its_paths = _output(given, folder_of(path), registry)
+            if its_paths.get("path"):
+                paths[f"outputs.{index}.path"] = its_paths["path"]
+            if outputs.setdefault(name, output) is not output:
+                raise UsageError(f'repeats the output "{name}"')
+    problems += overlaps(config, paths)
+    if problems:
+        raise refusal(path, problems)
+    return Lab(config, registry, products, outputs)
+
+
+def _products(config: Config, registry: Registry, problems: Problems) -> dict[str, list[LoadedProduct]]:
+    model_at = cache(load_model)
+    loaded: dict[str, list[LoadedProduct]] = {name: [] for name in config.instruments}
+    for name, instrument in config.instruments.items():
+        if instrument.format:
+            with problems.at(f"instruments.{name}.format"):
+                registry.get(Reader, instrument.format)
+        for suffix, product in instrument.products_by_key().items():
+            key, setting, model = f"instruments.{name}{suffix}", product.transfer, None
+            if instrument.products and not product.name:
+                product = replace(product, name=product.model.stem)
+            with problems.at(f"{key}.model"):
+                model = model_at(product.model)
+            if isinstance(setting, Recipe):
+                _check_recipe(setting, f"{key}.transfer", registry, problems)
+            if model and isinstance(setting, Path):
+                with problems.at(f"{key}.transfer"):
+                    loaded[name].append(
+                        LoadedProduct(product, model, load_transfer(setting, model, registry))
+                    )
+            elif model and not isinstance(setting, Path):
+                loaded[name].append(LoadedProduct(product, model, None if setting == "none" else setting))
+    return loaded
+
+
+def _check_recipe(recipe: Recipe, key: str, registry: Registry, problems: Problems) -> None:
+    if recipe.method:
+        with problems.at(f"{key}.method"):
+            method = registry.get(TransferMethod, recipe.method)
+            with problems.at(f"{key}.options"):
+                checked_options(method, recipe.options)
+    for role, path in {"master": recipe.master, "slave": recipe.slave, "reference": recipe.reference}.items():
+        if path and not (os.path.lexists(path) or os.path.lexists(str(path).rpartition(":")[0])):
+            problems.append(f"{key}.{role}: {path} does not exist")
+
+
+def _output(given: dict[str, Any], folder: Path, registry: Registry) -> tuple[str, Output, dict[str, Path]]:
+    options = dict(given)
+    kind, name = options.pop("type", None), options.pop("name", None)
+    if not isinstance(kind, str):
+        raise UsageError("needs a type, such as csv")
+    plugin = registry.get(Output, kind)
+    checked = checked_options(plugin, options)
+    paths = {key: absolute(value, folder) for key, value in checked.items() if isinstance(value, Path)}
+    with blaming(plugin.name):
+        output = configure(plugin, options | paths)
+    if path := paths.get("path"):
+        # Relative, so that moving the whole lab folder does not deliver everything again.
+        target = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+    else:
+        target = sha256(ascii(sorted(options.items())).encode()).hexdigest()[:12]
+    return str(name or f"{plugin.name}:{target}"), output, paths

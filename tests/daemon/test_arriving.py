@@ -1,0 +1,121 @@
+import os
+import shutil
+import time
+
+from .bench import until
+
+
+def test_a_writer_that_closes_and_reopens_gives_no_partial_result(bench):
+    bench.configure(a={"settle_seconds": 1.5})
+    bench.start()
+    columns = zip(bench.spectra.x.tolist(), bench.spectra.y[0].tolist(), strict=True)
+    lines = [f"{x},{y}\n" for x, y in columns] + [f"{bench.spectra.x[-1] + 2},0.5\n"]
+    for part in (lines[:20], lines[20:-1], lines[-1:]):
+        with (bench.inbox / "slow.csv").open("a") as file:
+            file.writelines(part)
+        os.utime(bench.inbox / "slow.csv", (0, 0))
+        time.sleep(0.4)  # the writer's pace
+    bench.wait_for("slow")
+    bench.stop()
+    assert bench.samples() == ["slow"]
+    assert not bench.events("rejected")
+
+
+def test_a_number_cut_short_is_not_read(bench):
+    bench.start()
+    whole = bench.table(0)
+    (bench.inbox / "cut.csv").write_bytes(whole[:-5])
+    (bench.inbox / "later.csv").write_bytes(bench.table(1))
+    bench.wait_for("s1")
+    assert bench.samples() == ["s1"]
+    with (bench.inbox / "cut.csv").open("ab") as file:
+        file.write(whole[-5:])
+    bench.wait_for("s0")
+    bench.stop()
+    assert bench.samples() == ["s1", "s0"]
+
+
+def test_renamed_moved_in_and_overwritten_files_do_not_wait(bench):
+    bench.configure(a={"settle_seconds": 600})
+    bench.start()
+    bench.drop("renamed.csv", bench.table(0).rstrip())
+    bench.wait_for("s0")
+    (outside := bench.folder / "moved.csv").write_bytes(bench.table(1))
+    outside.rename(bench.inbox / "moved.csv")
+    bench.wait_for("s1")
+    for number in (2, 3, 4):
+        (bench.inbox / "same.csv").write_bytes(bench.table(number))
+        bench.drop("mark.csv", bench.table(10 + number))
+        bench.wait_for(f"s{10 + number}")
+    assert bench.samples() == ["s0", "s1", "s12", "s2", "s13", "s3", "s14"]
+
+
+def test_only_new_measurements_give_results_across_restarts(bench):
+    day = bench.inbox / "day.csv"
+    day.write_bytes(bench.table(0, 1))
+    bench.run("run", "--once")
+    bench.start()
+    day.write_bytes(bench.table(0, 1, 2))
+    bench.wait_for("s2")
+    day.touch()
+    (bench.inbox / "2026" / "03").mkdir(parents=True)
+    shutil.copy2(day, bench.inbox / "2026/03/copy.csv")
+    day.rename(bench.inbox / "2026/day.csv")
+    day.write_bytes(bench.table(3))
+    bench.wait_for("s3")
+    bench.drop("stuck.csv", bench.table(1, name="other"))
+    stuck = bench.wait_for("other")
+    bench.stop()
+    bench.run("run", "--once")
+    assert (stuck.status, stuck.value) == ("invalid", None)
+    assert '"s1"' in stuck.reasons
+    assert [row["sample_id"] for row in bench.delivered()] == ["s0", "s1", "s2", "s3", "other"]
+
+
+def test_odd_and_bad_files_are_recorded_and_the_rest_go_on(bench):
+    bench.configure(a={"max_file_mb": 1, "watch": "link"})
+    (bench.folder / "link").symlink_to("a")
+    for name in (".hidden.csv", "~$x.xlsx", "Thumbs.db", "x.tmp", "../outside.csv"):
+        (bench.inbox / name).write_bytes(bench.table(9))
+    bench.drop(os.fsdecode(b"2026 03/\xe9t\xe9.csv"), bench.table(0))
+    bench.drop("junk.csv", b"nothing to see\n")
+    bench.drop("short.csv", b"sample_id,1100,1102,1104\nx,1,2,3\n")
+    bench.drop("huge.csv", bytes(2**20 + 1))
+    os.mkfifo(bench.inbox / "fifo.csv")
+    (bench.inbox / "escape.csv").symlink_to("../outside.csv")
+    bench.run("run", "--once")
+    assert bench.samples() == ["s0"]
+    reasons = bench.reasons()
+    assert set(reasons) == {"junk.csv", "short.csv", "huge.csv", "fifo.csv", "escape.csv"}
+    assert "max_file_mb" in reasons["huge.csv"]
+
+    bench.drop("junk.csv", bench.table(1))
+    assert "rejected" not in bench.run("run", "--once").stderr
+    assert bench.samples() == ["s0", "s1"]
+    assert "junk.csv" not in bench.reasons()
+
+
+def test_products_are_routed_and_the_first_match_wins(bench):
+    applied = {"model": str(bench.model), "transfer": "none"}
+    conditions = {"corn": {"pattern": "corn_*"}, "wheat": {"subfolder": "wheat"}}
+    conditions["soy"] = {"metadata": {"sample_id": "s3"}}
+    bench.configure(a={"products": [{"name": name, **keys, **applied} for name, keys in conditions.items()]})
+    bench.drop("wheat/CORN_1.csv", bench.table(0))
+    bench.drop("2026/Wheat/x.csv", bench.table(1))
+    bench.drop("mixed.csv", bench.table(2, 3))
+    bench.run("run", "--once")
+    assert {each.sample_id: each.product for each in bench.results()} == {
+        "s0": "corn",
+        "s1": "wheat",
+        "s3": "soy",
+    }
+    assert bench.reasons() == {"mixed.csv": '1 of 2 spectra match no product, first "s2"'}
+
+
+def test_a_change_that_sends_no_event_is_found(bench):
+    bench.drop("day.csv", bench.table(0))
+    os.link(bench.inbox / "day.csv", unwatched := bench.folder / "unwatched")
+    bench.start()
+    bench.wait_for("s0")
+    unwatched.write_bytes(bench.table(0, 1))
+    until(lambda: bench.samples() == ["s0", "s1"])

@@ -1,0 +1,162 @@
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from threading import Event, Thread
+
+import pytest
+from support import ROOT, write_spectra
+
+from .bench import until
+
+PLUGINS = """
+import os, time
+import nird
+
+class Faulty(nird.Reader):
+    name = "faulty"
+    def recognises(self, source):
+        return source.data.startswith(b"faulty")
+    def read(self, source):
+        if b"hang" in source.data:
+            time.sleep(600)
+        if b"crash" in source.data:
+            os._exit(1)
+        raise KeyError("oops")
+
+class Fragile(nird.TransferMethod):
+    name = "fragile"
+    def fit(self, standards, model):
+        return {}
+    def transform(self, fitted, spectra):
+        if (spectra == 0.25).any():
+            os._exit(1)
+        return spectra * (float("nan") if (spectra == 0.5).any() else 1)
+
+@nird.hookimpl
+def nird_readers():
+    return [Faulty]
+
+@nird.hookimpl
+def nird_transfer_methods():
+    return [Fragile]
+"""
+
+
+def test_kill_9_at_any_moment_leaves_each_measurement_once(bench):
+    moments, count = random.Random(0), 0
+    for _ in range(4):
+        bench.start()
+        for _ in range(25):
+            bench.drop(f"{count}.csv", bench.table(count))
+            count += 1
+            time.sleep(moments.uniform(0, 0.006))
+        children = Path(f"/proc/{bench.process.pid}/task").glob("*/children")
+        workers = [Path(f"/proc/{pid}/cwd") for each in children for pid in each.read_text().split()]
+        bench.kill()
+        assert workers
+        until(lambda workers=workers: not any(worker.exists() for worker in workers))
+    bench.run("run", "--once")
+    assert sorted(bench.samples()) == sorted(f"s{number}" for number in range(count))
+    assert [row["sample_id"] for row in bench.delivered()] == bench.samples()
+
+
+def test_a_folder_that_is_lost_or_replaced_recovers_alone(bench):
+    bench.configure(a={"settle_seconds": 0.1})
+    bench.drop("old.csv", bench.table(0))
+    bench.start()
+    bench.wait_for("s0")
+    bench.inbox.rename(away := bench.folder / "away")
+    until(lambda: bench.events("degraded"))
+    shutil.copytree(away, bench.inbox)
+    bench.drop("new.csv", bench.table(1))
+    bench.wait_for("s1")
+    shutil.rmtree(bench.inbox)
+    bench.drop("newer.csv", bench.table(2))
+    bench.wait_for("s2")
+    bench.stop()
+    assert bench.events("recovered")
+    assert bench.samples() == ["s0", "s1", "s2"]
+
+
+def test_a_failing_output_delays_no_other_and_catches_up_in_order(bench):
+    bench.configure([{"type": "csv", "path": "out/results.csv"}, {"type": "jsonl", "path": "r.jsonl"}], a={})
+    bench.csv.mkdir(parents=True)
+    bench.drop("0.csv", bench.table(0))
+    assert "Is a directory" in bench.run("run", "--once", status=1).stderr.splitlines()[-1]
+    bench.start()
+    bench.drop("1.csv", bench.table(1))
+    until(lambda: (bench.folder / "r.jsonl").read_text().count("\n") == 2)
+    assert "already running" in bench.run("run", "--once", status=1).stderr
+    bench.csv.rmdir()
+    until(lambda: [row["sample_id"] for row in bench.delivered()] == ["s0", "s1"])
+
+
+def test_a_plugin_that_fails_costs_only_its_file(bench, monkeypatch):
+    (bench.folder / "plugins").mkdir()
+    (bench.folder / "plugins/faults.py").write_text(PLUGINS)
+    monkeypatch.setenv("NIRD_PLUGIN_DIRS", str(bench.folder / "plugins"))
+    write_spectra(bench.folder / "standards.csv", bench.spectra.take(range(10)))
+    recipe = {"method": "fragile", "master": "standards.csv", "slave": "standards.csv"}
+    bench.configure(a={"timeout_seconds": 1}, b={"transfer": recipe}, c={"transfer": recipe})
+    for fault in ("hang", "crash", "raise"):
+        bench.drop(f"{fault}.csv", f"faulty {fault}\n".encode())
+    header, row = bench.table(0).splitlines(keepends=True)
+    for instrument, value in {"b": b"0.5", "c": b"0.25"}.items():
+        bench.drop("bad.csv", header + row.rpartition(b",")[0] + b"," + value + b"\n", instrument)
+    for instrument in "abc":
+        bench.drop("good.csv", bench.table(1), instrument)
+    bench.run("run", "--once")
+    assert bench.samples() == ["s1"] * 3
+    reasons = bench.reasons()
+    assert 'plugin "faulty" failed: TimeoutError' in reasons["hang.csv"]
+    assert 'plugin "faulty" failed: KeyError' in reasons["raise.csv"]
+    assert "crashed" in reasons["crash.csv"]
+    assert 'plugin "fragile": transform returned NaN' in bench.reasons("b")["bad.csv"]
+    assert bench.reasons("c") == {"bad.csv": 'plugin "fragile" crashed'}
+
+
+def test_once_names_a_file_that_is_still_being_written(bench):
+    bench.configure(a={"settle_seconds": 1})
+    bench.drop("whole.csv", bench.table(0))
+    (growing := bench.inbox / "growing.csv").write_bytes(bench.table(1))
+    done = Event()
+
+    def write():
+        with growing.open("ab", buffering=0) as file:
+            while not done.wait(0.05):
+                file.write(b"\n")
+
+    Thread(target=write).start()
+    try:
+        assert "growing.csv: it is still being written" in bench.run("run", "--once", status=1).stderr
+    finally:
+        done.set()
+    assert bench.samples() == ["s0"]
+
+
+def test_systemd_is_notified(bench):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0nird-test-{os.getpid()}")
+        systemd.settimeout(30)
+        bench.start(NOTIFY_SOCKET=f"@nird-test-{os.getpid()}", WATCHDOG_USEC="4000000")
+        shutil.rmtree(bench.inbox)
+        heard = set()
+        while not heard >= {b"READY=1", b"WATCHDOG=1", b"STATUS=Instruments: 1; degraded: a"}:
+            heard.add(systemd.recv(1000))
+        bench.stop()
+        until(lambda: systemd.recv(1000) == b"STOPPING=1")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_the_unit_verifies_and_is_hardened(tmp_path):
+    text = (ROOT / "systemd/nird.service").read_text().replace("/opt/nird/bin/nird", sys.executable)
+    (unit := tmp_path / "nird.service").write_text(text)
+    verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=True)
+    assert "nird.service" not in verified.stdout + verified.stderr
+    command = ["systemd-analyze", "security", "--offline=true", "--threshold=20", unit]
+    subprocess.run(command, capture_output=True, check=True)
