@@ -11,8 +11,9 @@ MAX_FILE_BYTES = 2**30
 MAX_POINTS = 100_000
 MAX_SPECTRA = 1_000_000
 
-# Unrestricted, the detector mistakes Western exports for rarer code pages.
-ENCODINGS = ("utf_8", "utf_16", "cp1252", "gb18030")
+# Unrestricted, the detector mistakes Western exports for rarer code pages. Even gb18030 is too wide:
+# an accented letter and the plain one after it, as in "Müller", make a valid character there.
+ENCODINGS = ("utf_8", "utf_16", "cp1252", "gb2312")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ class Source:
         from charset_normalizer import from_bytes
 
         encodings = [self.settings.encoding] if self.settings.encoding else list(ENCODINGS)
-        match = from_bytes(self.data, cp_isolation=encodings).best()
+        # Every byte must decode, but only the start is scored: the rest of an export is numbers.
+        match = from_bytes(
+            self.data, steps=1, chunk_size=64, threshold=1, cp_isolation=encodings, preemptive_behaviour=False
+        ).best()
         if match is None:
             raise DataError(f"it is not text in {' or '.join(encodings)}; for another encoding, set encoding")
         return str(match)

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
 from nird.errors import DataError, listed, unknown
 from nird.source import MAX_POINTS, ReadSettings
-from nird.spectra import Matrix, Spectra
+from nird.spectra import Matrix, Spectra, Vector
 from nird.tables.details import scan_from, stated_in_titles, title_facts
 from nird.tables.headings import agreed_unit, names_axis, names_sample, role, stated_kind, stated_unit
-from nird.tables.numbers import is_number, parse_cells, parse_plain
+from nird.tables.numbers import is_missing, is_number, parse_cells, parse_plain
 from nird.tables.rows import is_axis, is_counting
-from nird.tables.table import COMMENT, Line, Table
+from nird.tables.table import Line, Table, is_comment
 from nird.units import YKind
 
 _NUMERALS = b"0123456789.+-eE"
@@ -26,14 +27,14 @@ def read_columns(table: Table, titles: Sequence[Line], first: Line, settings: Re
     values = _quickly(table, first, settings)
     if values is None:
         values = _closely(table, first, settings)
-    headings, header_lines = _headings(table, titles, values.shape[1])
+    headings, header_lines = _headings(table.separator, tuple(titles[-2:]), values.shape[1])
     if not header_lines and values.shape[1] > 2 and table.separator == "," and "." not in table.text:
         raise DataError(f"the commas on line {first.number} may be separators or decimal marks; add a header")
     at = _axis_column(headings, values)
     x = values[:, at]
-    if not is_axis(x):
-        _check_axis(table, first, values[:, at], named=names_axis(headings[at]))
-    if role(headings[at])[0] == "id" and (len(x) < 10 or abs(np.median(np.diff(x))) == 1):
+    if not (names_axis(headings[at]) and len(x) > 1 and np.isfinite(x).all()) and not is_axis(x):
+        _check_axis(table, first, x)
+    if role(headings[at])[0] == "id" and (x.min() <= 150 or np.median(np.abs(np.diff(x))) == 1):
         raise DataError(f'it holds no spectra: "{headings[at]}" is followed by names, not by wavelengths')
     columns, kind = _signal_columns(headings, values, at, settings.block)
     facts = title_facts(titles[: len(titles) - header_lines])
@@ -44,16 +45,19 @@ def read_columns(table: Table, titles: Sequence[Line], first: Line, settings: Re
         # Such as "Wave number - Absorbance value", above numbers set apart by spaces.
         unit, kind = agreed_unit(unit, stated_unit(legend)), stated_kind(legend)
     ids = [headings[column] for column in columns]
+    if header_lines == 2 and len(names := table.cells(titles[-2])) >= len(headings):
+        ids = [names[column] for column in columns]
     if alone and sample_id:
         ids = [sample_id]
     elif not all(names_sample(each, alone=alone) for each in ids):
         ids = []
     scans = [scan_from(facts)] * len(columns) if facts else ()
-    return Spectra(x.copy(), values.T[columns], ids, unit, title_kind if kind == "unknown" else kind, scans)
+    y = values[:, columns[0]] if alone else values.T[columns]
+    return Spectra(x.copy(), y, ids, unit, title_kind if kind == "unknown" else kind, scans)
 
 
 def _quickly(table: Table, first: Line, settings: ReadSettings) -> Matrix | None:
-    """A regular block, parsed as one long line, which NumPy does fastest."""
+    """A regular block, parsed as one long line, which is fastest."""
     separator, block = table.separator, table.text[first.start :].rstrip("\n")
     others = b"" if separator == " " else b" " if separator == "," else b", "
     skeleton = block.encode(errors="replace").translate(None, _NUMERALS + others) + b"\n"
@@ -62,10 +66,8 @@ def _quickly(table: Table, first: Line, settings: ReadSettings) -> Matrix | None
     if skeleton != (separator * (width - 1) + "\n").encode() * points:
         return None
     settings.check_size(width - 2, points)
-    if separator == " ":  # where an empty cell would shift the rest
-        return parse_plain(block.split("\n"), separator)
     values = parse_plain([block.replace("\n", separator)], separator)
-    return None if values is None else values.reshape(points, width)
+    return None if values is None or values.size != points * width else values.reshape(points, width)
 
 
 def _closely(table: Table, first: Line, settings: ReadSettings) -> Matrix:
@@ -83,32 +85,43 @@ def _closely(table: Table, first: Line, settings: ReadSettings) -> Matrix:
         if any(row[width:]):
             raise DataError(f"line {line.number} has {len(row)} cells, but line {first.number} only {width}")
     padded = [(row + [""] * width)[:width] for row in rows]
+    # A column with no number at all, such as remarks, is passed over.
+    words = [
+        at
+        for at, cell in enumerate(padded[0])
+        if not is_number(cell) and not any(is_number(row[at]) for row in padded)
+    ]
+    for row in padded:
+        for at in words:
+            row[at] = ""
     return parse_cells(padded, [line.number for line in lines], table.separator)
 
 
 def _data_lines(table: Table, first: Line) -> list[Line]:
     """The lines from `first` on, without comments and a closing note."""
-    every = (line for line in table.lines(first) if not line.text.lstrip().startswith(COMMENT))
+    every = (line for line in table.lines(first) if not is_comment(line, table.separator))
     lines = list(islice(every, MAX_POINTS + 100))
     for end in range(len(lines) - 1, 0, -1):
-        if is_number(next(filter(None, table.cells(lines[end])), "")):
+        cells = list(filter(None, table.cells(lines[end])))
+        if cells and (is_number(cells[0]) or sum(map(is_number, cells)) > 1):
             break
         if lines[end].number > lines[end - 1].number + 1 or _CLOSING.match(lines[end].text):
             return lines[:end]
     return lines
 
 
-def _headings(table: Table, titles: Sequence[Line], width: int) -> tuple[list[str], int]:
+@lru_cache(maxsize=64)
+def _headings(separator: str, titles: tuple[Line, ...], width: int) -> tuple[Sequence[str], int]:
     """A heading for each column, and how many lines they take: a line of units may follow the names."""
+    table = Table("", separator)
     found: list[list[str]] = []
-    for line in reversed(titles[-2:]):
-        text = line.text.lstrip("#%/! ") if line.text.startswith(COMMENT) else line.text
+    for line in reversed(titles):
+        text = line.text.lstrip("#%/! ") if is_comment(line, separator) else line.text
         if table.separator == " ":
             text = _BRACKETED.sub("_", text)
         cells = table.cells(line._replace(text=text))
-        first = next(filter(None, cells), "")
-        if not found and len(cells) > 1 and (is_number(first) or re.match(r"\d{3}", first)) and cells[0]:
-            wrong = next((cell for cell in cells if not is_number(cell)), first)
+        if not found and len(cells) == width and not is_comment(line, separator) and _is_spoilt_point(cells):
+            wrong = next((cell for cell in cells if not is_number(cell)), cells[0])
             raise DataError(f'line {line.number} has "{wrong[:40]}" where a number should be')
         while len(cells) > width and not cells[-1]:
             cells.pop()
@@ -120,22 +133,33 @@ def _headings(table: Table, titles: Sequence[Line], width: int) -> tuple[list[st
                 )
             cells += [""] * (width - len(cells))
         # "Operator,Smith" is a fact, and "Batch 12" a title.
-        plain = not found and table.separator != " " and any(cells[1:]) and (width > 2 or not first)
-        if len(cells) != width or not (axis or plain):
+        plain = not found and table.separator != " " and any(cells[1:]) and (width > 2 or not any(cells[:1]))
+        units = (
+            not found and len(titles) > 1 and all(re.fullmatch(r"[(\[].*[)\]]|-?", cell) for cell in cells)
+        )
+        if len(cells) != width or not (axis or plain or units):
             break
-        if found and any(names_sample(cell, alone=True) and not names_axis(cell) for cell in found[0]):
+        if found and any(
+            names_sample(cell, alone=True) and cell[0] not in "([-" and not names_axis(cell)
+            for cell in found[0]
+        ):
             break
         found.insert(0, cells)
-    merged = [
-        parts[0] if names_sample(parts[0]) and not names_axis(parts[0]) and not parts[-1] else " ".join(parts)
-        for parts in zip(*found, strict=True)
-    ]
-    return [each.strip() for each in merged] or [""] * width, len(found)
+    merged = [" ".join(parts).strip() for parts in zip(*found, strict=True)]
+    return merged or [""] * width, len(found)
+
+
+def _is_spoilt_point(cells: Sequence[str]) -> bool:
+    """Whether the line above the numbers is their first line, with one bad cell."""
+    if is_number(cells[0]):
+        return True
+    measured = any(is_number(cell) and not cell.isdigit() for cell in cells[1:])
+    return measured and (is_missing(cells[0]) or re.search(r"\d", cells[0]) is not None)
 
 
 def _axis_column(headings: Sequence[str], values: Matrix) -> int:
     if len(headings) == 2:
-        return 0
+        return int(names_axis(headings[1]) and not names_axis(headings[0]))
     filled = [at for at in range(min(len(headings), 50)) if not np.isnan(values[:, at]).all()]
     if named := [at for at in filled[:3] if names_axis(headings[at])]:
         return named[0]
@@ -145,28 +169,27 @@ def _axis_column(headings: Sequence[str], values: Matrix) -> int:
     return filled[0]
 
 
-def _check_axis(table: Table, first: Line, x: Matrix, *, named: bool) -> None:
-    """Name what is wrong with a column that does not run one way. Under a heading, any order will do."""
+def _check_axis(table: Table, first: Line, x: Vector) -> None:
+    """Name what is wrong with a column that does not run one way."""
     lines = _data_lines(table, first)
     if len(x) < 2:
         raise DataError(f"line {first.number} is the only line of numbers, and it has no wavelengths")
-    if np.isnan(x).any():
-        raise DataError(f"line {lines[int(np.isnan(x).argmax())].number} has no wavelength")
-    if not named:
-        at = next(count for count in range(1, len(x)) if not is_axis(x[max(0, count - 2) : count + 1]))
-        raise DataError(
-            f"there are no wavelengths in a header or in the first column: {x[at]:g} on line"
-            f" {lines[at].number} follows {x[at - 1]:g}"
-        )
+    if not np.isfinite(x).all():
+        raise DataError(f"line {lines[int(np.isfinite(x).argmin())].number} has no wavelength")
+    at = next(count for count in range(1, len(x)) if not is_axis(x[max(0, count - 2) : count + 1]))
+    raise DataError(
+        f"there are no wavelengths in a header or in the first column: {x[at]:g} on line"
+        f" {lines[at].number} follows {x[at - 1]:g}"
+    )
 
 
 def _signal_columns(
     headings: Sequence[str], values: Matrix, axis: int, block: str | None
 ) -> tuple[list[int], YKind]:
-    columns = list(range(axis + 1, len(headings)))
+    columns = list(range(axis + 1, len(headings))) or list(range(axis))
     if len(columns) > 1:
         x = values[:, axis]
-        columns = [at for at in columns if headings[at] or not np.isnan(values[:, at]).all()]
+        columns = [at for at in columns if not np.isnan(values[:, at]).all()]
         columns = [at for at in columns if not np.array_equal(values[:, at], x)]
         for at in columns:
             if (

@@ -17,6 +17,9 @@ _TIME = re.compile(
     r"(:\d\d(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?\d\d)?",
     re.IGNORECASE,
 )
+_SUMMARY = re.compile(
+    r"(?:total|sum|summe|mean|average|mittelwert|median|min|max|sd|st ?dev):?", re.IGNORECASE
+)
 _FACT = re.compile(r'[#/%!" ]*([^\W\d][^:=,;\t|"]{0,60})"?[:=,;\t|][,;\t|" ]*(.*)')
 
 
@@ -96,6 +99,8 @@ def id_column(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> int 
     roles = [role(heading) for heading in headings]
     if headed := [index for index, (what, _) in enumerate(roles) if what == "id" and any(columns[index])]:
         return min(headed, key=roles.__getitem__)
+    if any(what == "id" for what, _ in roles):
+        return None
     free = [index for index, (what, _) in enumerate(roles) if what in ("", "row") and any(columns[index])]
     named = [index for index in free if _holds_names(columns[index])]
     if free and free[0] not in named:
@@ -112,6 +117,14 @@ def sample_ids(cells: Sequence[str], line_numbers: Sequence[int]) -> Sequence[st
     if "" in cells:
         raise DataError(f"line {line_numbers[cells.index('')]} has no sample ID")
     return cells
+
+
+def without_summaries(first_cells: Sequence[str]) -> int:
+    """How many rows are left without the totals and means that close a spreadsheet."""
+    count = len(first_cells)
+    while count > 2 and _SUMMARY.fullmatch(first_cells[count - 1]):
+        count -= 1
+    return count
 
 
 def _holds_names(cells: Sequence[str]) -> bool:

@@ -29,6 +29,7 @@ _ROLES = {
     "serial": r"(?:instrument|device|spectrometer)?(?:serial(?:no|nr|number)?|sn)|seriennummer|numerodeserie",
     "product": r"(?:product|produkt|produit|producto)(?:name)?",
     "count": r"(?:(?:nr|no|number)of|n|num)(?:data)?points|points",
+    "note": r"operator|user|analyst|comments?|notes?|remarks?|instrument|spectrometer|device|status|unit|set",
     "row": r"no|nr|number|index|row|unnamed0",
 }
 _UNITS: dict[XUnit, str] = {
@@ -52,7 +53,7 @@ _PERCENT: dict[YKind, YKind] = {
     "reflectance": "percent_reflectance",
     "transmittance": "percent_transmittance",
 }
-_FILLER = r"y|y[ _]?axis|values?|data|signal|intensity|spectrum|percent|units?|unitless|a\.?u\.?"
+_FILLER = r"y|y[ _]?axis|or|values?|data|signal|intensity|spectrum|percent|units?|unitless|a\.?u\.?"
 _POSITION = re.compile(
     r"(x|wl|w|nm|wn|band|spectrum|spc|nir|abs|a|r)?[ _.]?(\d[\d.,\u00a0\u202f' ]*?(?:e[-+]?\d+)?)"
     r"[ _]?[(\[]?(nm|[uµμ]m|cm-1|cm\^-1|cm⁻¹|1/cm)?[)\]]?",
@@ -72,7 +73,7 @@ def _folded(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def role(heading: str) -> tuple[str, int]:
-    """What a column holds ("id", "time", "serial", "product", "count", "row" or ""), and the doubt of it."""
+    """What a column holds ("id", a key of _ROLES, or ""), and the doubt of it."""
     key = re.sub(r"[\W_]", "", re.sub(r"\(.*\)|\[.*\]", "", _folded(heading)))
     for doubt, pattern in enumerate(_IDS):
         if pattern.fullmatch(key):

@@ -35,6 +35,8 @@ def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spe
             settings.check_size(0, cells)
         if len(line.text) < 40 and _is_values(table, line) and _is_pair(table, line, following):
             return read_columns(table, titles, line, settings)
+        if titles and _starts_columns(table, titles[-1], line, following):
+            return read_columns(table, titles, line, settings)
         header = _header(table, line)
         if header and _heads_rows(table, line, header, following):
             return read_rows(table, line, header, title_facts(titles), settings)
@@ -58,9 +60,23 @@ def _is_values(table: Table, line: Line) -> bool:
     """Whether the line is a number followed by numbers or gaps."""
     cells = table.cells(line)
     filled = [cell for cell in cells if cell]
-    if len(cells) < 2 or not filled or not is_number(filled[0]):
+    return (
+        len(filled) > 1
+        and is_number(filled[0])
+        and all(is_number(cell) or is_missing(cell) for cell in filled)
+    )
+
+
+def _starts_columns(table: Table, above: Line, line: Line, following: Line | None) -> bool:
+    """Whether an axis heading has numbers under it, whatever stands beside them."""
+    if following is None or not names_axis(above.text):
         return False
-    return len(filled) > 1 and all(is_number(cell) or is_missing(cell) for cell in filled)
+    headings, cells, below = (table.cells(each) for each in (above, line, following))
+    if not 1 < len(headings) == len(cells) == len(below):
+        return False
+    return any(
+        names_axis(headings[at]) and is_number(cells[at]) and is_number(below[at]) for at in (0, 1)
+    ) and not is_wavelengths(_header(table, line))
 
 
 def _is_pair(table: Table, line: Line, following: Line | None) -> bool:
@@ -77,12 +93,12 @@ def _heads_rows(table: Table, line: Line, header: Header, following: Line | None
         return False
     if following is None:
         return header.labelled or len(header.x) > 2
-    if header.counting and is_wavelengths(_header(table, following)):
-        return False  # column numbers above the real header
+    below = _header(table, following) if header.counting or len(header.x) < 10 else None
+    if below and is_wavelengths(below) and (header.counting or len(below.x) > len(header.x)):
+        return False  # column numbers, or a title such as "Range,1100,2498", above the real header
     if len(header.x) < 20 and len(table.cells(following)) < 2 and not header.labelled:
         return False
     if len(header.x) == 2 and not header.labelled and any(header.before):
-        # A title such as "Range,1100,2498" is not followed by numbers alone.
         return all(map(is_number, table.cells(following)[1:])) and not _is_values(table, following)
     return not _heads_columns(table, line, header)
 
@@ -92,7 +108,7 @@ def _heads_columns(table: Table, line: Line, header: Header) -> bool:
     if len(header.before) != 1 or any(header.after):
         return False
     corner = header.before[0]
-    if role(corner)[0] == "id" and header.ordered and not header.counting and header.positions[0][0] != "0":
+    if role(corner)[0] == "id" and (is_wavelengths(header) or not "".join(header.positions).isdigit()):
         return False
     below = [table.cells(each)[0] for each in islice(table.lines(line), 1, 12)]
     if len(below) < 2 or not all(map(is_number, below)):

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import simdjson
 
 from nird.errors import DataError
 from nird.spectra import Matrix
@@ -21,6 +23,7 @@ _NUMBER = re.compile(
 # One thousand two hundred and thirty-four, or a little over one.
 _TWO_WAYS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _SURE_COMMA = re.compile(r"(?<!\d)0,\d|,(?:\d{1,2}|\d{4,})(?!\d)")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _PLAIN = str.maketrans("−", "-", _SPACES)
 
 
@@ -29,21 +32,44 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
+    return cell.lower() in MISSING or _SPREADSHEET_ERROR.fullmatch(cell) is not None
 
 
 def parse_plain(lines: list[str], separator: str) -> Matrix | None:
-    """Lines of nothing but plain numbers, at NumPy's speed. None where they need a closer look."""
-    if not lines[0] or lines[0].isspace():
+    """Lines of nothing but plain numbers, with no Python for each cell. None where they need a closer look."""
+    # Each cell takes a character and a separator, so short rows under a long first one stop here.
+    if any(map(str.isspace, lines)) or min(map(len, lines)) <= lines[0].count(separator) * (separator != " "):
         return None
     if separator != "," and "," in lines[0]:
         if any("." in line for line in lines) or not _SURE_COMMA.search(lines[0]):
             return None
         lines = [line.replace(",", ".") for line in lines]
+    if (values := _as_json(lines, separator)) is not None:
+        return values
     try:
-        return np.loadtxt(lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
+        delimiter = None if separator == " " else separator
+        return np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2, max_rows=len(lines))
     except ValueError:
         return None
+
+
+def _as_json(lines: list[str], separator: str) -> Matrix | None:
+    """Most rows are valid JSON arrays, which simdjson rounds as exactly as loadtxt in a quarter of the time."""
+    parser = simdjson.Parser()
+    values = np.empty((len(lines), lines[0].count(separator) + 1))
+    for row, line in zip(values, lines, strict=True):
+        if "[" in line or (separator != "," and "," in line):
+            return None
+        try:
+            array: Any = parser.parse(f"[{line if separator == ',' else line.replace(separator, ',')}]")
+            numbers = np.frombuffer(array.as_buffer(of_type="d"))
+        except (ValueError, TypeError, RuntimeError):
+            return None
+        del array  # frees the parser for the next row
+        if len(numbers) != len(row):
+            return None
+        row[:] = numbers
+    return values
 
 
 def parse_cells(rows: Sequence[Sequence[str]], line_numbers: Sequence[int], separator: str) -> Matrix:
@@ -61,7 +87,8 @@ def parse_cells(rows: Sequence[Sequence[str]], line_numbers: Sequence[int], sepa
         raise DataError(f"{first_of(texts)} where a number should be")
     two_ways = {cell: match[1] for cell in numbers if (match := _TWO_WAYS.fullmatch(cell))}
     values = dict.fromkeys(cells - numbers, np.nan)
-    decimal, grouping = set(), set()
+    decimal: set[str] = set()
+    grouping: set[str] = set()
     for cell in numbers - two_ways.keys():
         mark = max(".,", key=cell.rfind)
         groups = mark if cell.count(mark) > 1 else ".,".replace(mark, "")

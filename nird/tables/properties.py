@@ -8,7 +8,7 @@ from itertools import islice
 from nird.errors import DataError
 from nird.source import MAX_SPECTRA
 from nird.spectra import References
-from nird.tables.details import id_column, sample_ids
+from nird.tables.details import id_column, sample_ids, without_summaries
 from nird.tables.headings import role
 from nird.tables.numbers import is_missing, is_number, parse_cells
 from nird.tables.rows import header_of
@@ -16,7 +16,7 @@ from nird.tables.table import COMMENT, MAX_TITLE_LINES, Line, Table
 
 _UNIT = re.compile(r"(.+?)[\s_]*(?:\(([^()]+)\)|\[([^\[\]]+)\]|,? ?(%))")
 _NO_VALUE = re.compile(
-    r"[<>≤≥].*|n\.?[./]?[dt]\.?|[b<]?lo[dq]|bdl|missing|pending|not \w+|[?.*]+|#[a-z/0]+[!?]", re.IGNORECASE
+    r"[<>≤≥].*|n\.?[./]?[dt]\.?|[b<]?lo[dq]|bdl|missing|pending|not \w+|[?.*]+", re.IGNORECASE
 )
 
 
@@ -68,7 +68,8 @@ def _header_line(table: Table) -> Line:
     if not lines:
         raise DataError("the file is empty")
     rows = [table.cells(line) for line in lines]
-    filled = [sum(map(bool, row)) for row in rows]
+    # The corner above row names is often empty.
+    filled = [sum(map(bool, row)) + (row[0] == "" and any(row[1:2])) for row in rows]
     wide = [at for at, count in enumerate(filled) if count >= min(2, max(filled))]
     usual = Counter(len(rows[at]) for at in wide[-20:]).most_common(1)[0][0]
     fitting = [at for at in wide if len(rows[at]) >= usual and 2 * filled[at] > filled[wide[-1]]] or wide
@@ -119,7 +120,8 @@ def _rows(table: Table, top: Line, headings: list[str]) -> tuple[list[Line], lis
             raise DataError(f"it holds more than {MAX_SPECTRA:,} rows, the limit")
     if not rows:
         raise DataError(f"there are no values under the header on line {top.number}")
-    return lines, rows
+    count = without_summaries([row[0] for row in rows])
+    return lines[:count], rows[:count]
 
 
 def _kept_columns(table: Table, top: Line, headings: Sequence[str]) -> list[int]:

@@ -1,5 +1,6 @@
 """Spectra in rows, under a header of wavelengths."""
 
+import re
 from functools import lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from nird.errors import DataError
 from nird.source import ReadSettings
 from nird.spectra import Matrix, Spectra, Vector
-from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles
+from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles, without_summaries
 from nird.tables.headings import (
     agreed_unit,
     names_axis,
@@ -19,8 +20,8 @@ from nird.tables.headings import (
     stated_kind,
     stated_unit,
 )
-from nird.tables.numbers import is_number, parse_cells, parse_plain
-from nird.tables.table import COMMENT, Line, Table, split
+from nird.tables.numbers import is_missing, is_number, parse_cells, parse_plain
+from nird.tables.table import Line, Table, is_comment, split, tidy
 from nird.units import XUnit
 
 # No unit of wavelength runs this high; sample numbers do.
@@ -37,6 +38,7 @@ class Header(NamedTuple):
     ordered: bool
     counting: bool
     unclear: bool  # positions such as 1.100 are read together with the values
+    stray: str  # a heading beside the positions that looks like a spoilt one
 
 
 def is_axis(x: Vector) -> bool:
@@ -86,7 +88,34 @@ def header_of(line: str, separator: str) -> Header | None:
     axis_names = [each for each in before[-1:] if names_axis(each)]
     unit = agreed_unit(*map(stated_unit, (prefix, suffix, *axis_names)))
     labelled = bool(prefix or suffix or axis_names) or any(role(each)[0] for each in before + after)
-    return Header(before, after, positions, x, unit, labelled, is_axis(x), is_counting(x), unclear)
+    return Header(
+        before,
+        after,
+        positions,
+        x,
+        unit,
+        labelled,
+        is_axis(x),
+        is_counting(x),
+        unclear,
+        _stray(before, after, x),
+    )
+
+
+def _stray(before: tuple[str, ...], after: tuple[str, ...], x: Vector) -> str:
+    if x.min() <= 150:
+        return ""
+    for edge, step, beside in ((x[0], x[0] - x[1], before[::-1]), (x[-1], x[-1] - x[-2], after)):
+        for heading in beside[:3]:
+            digits = re.findall(r"\d{3,6}", heading)
+            if (
+                any(abs(int(each) - edge - step) <= 2 * abs(step) + 1 for each in digits)
+                and not role(heading)[0]
+            ):
+                return beside[0]
+        if beside and beside[0].strip("-") and is_missing(beside[0]):
+            return beside[0]
+    return ""
 
 
 def is_wavelengths(header: Header | None) -> bool:
@@ -99,6 +128,8 @@ def read_rows(
 ) -> Spectra:
     """The spectra under the header on line `top`."""
     settings.check_size(0, len(header.x))
+    if header.stray:
+        raise DataError(f'line {top.number} has "{header.stray[:40]}" where a wavelength should be')
     lines = _data_lines(table, top, header, settings)
     if not lines:
         raise DataError(f"there are no spectra under the header on line {top.number}")
@@ -117,9 +148,16 @@ def read_rows(
     columns = list(zip(*beside, strict=True))
     sample_id, unit, kind = stated_in_titles(facts, len(x))
     index = id_column(headings, columns)
+    if (
+        index is not None
+        and not role(headings[index])[0]
+        and (any(headings[:index]) or not header.before or len(y) > len(set(columns[index])) == 1)
+    ):
+        index = None  # text such as a variety, which would make all rows replicates
+    _check_unheaded(top, header, columns)
     ids = () if index is None else sample_ids(columns[index], [line.number for line in lines])
-    if index is not None and len(ids) == 1 and names_axis(headings[index]) and not names_sample(ids[0]):
-        ids, kind = (), stated_kind(ids[0])
+    if index is not None and len(ids) == 1 and names_axis(headings[index]) and not names_sample(*ids):
+        ids, kind = (), stated_kind(*ids)
     others = [(at, heading) for at, heading in enumerate(headings) if heading and at != index]
     scans = (
         [scan_from(facts | {heading: row[at] for at, heading in others}) for row in beside]
@@ -136,7 +174,7 @@ def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings)
     lines: list[Line] = []
     corner = header.before[0] + table.separator if header.before and role(header.before[0])[0] else None
     for line in islice(table.lines(top), 1, None):
-        if line.text == top.text or (line.text.startswith(COMMENT) and not _has_numbers(table, line)):
+        if line.text == top.text or (is_comment(line, table.separator) and not _has_numbers(table, line)):
             continue
         if corner and line.text.startswith(corner) and is_wavelengths(header_of(line.text, table.separator)):
             raise DataError(f"line {line.number} is a second header, with other wavelengths")
@@ -149,7 +187,21 @@ def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings)
             break
         if lines[end].number > lines[end - 1].number + 1 and " " in lines[end].text.strip():
             return lines[:end]
+    if header.before and len(lines) > 2:
+        last = [line.text[:20].partition(table.separator)[0].strip('" ') for line in lines[-10:]]
+        return lines[: len(lines) - len(last) + without_summaries(last)]
     return lines
+
+
+def _check_unheaded(top: Line, header: Header, columns: list[tuple[str, ...]]) -> None:
+    """Measured values beside the spectrum, under no heading, have lost their wavelength."""
+    at = len(header.before) - 1
+    if (
+        at >= 0
+        and not header.before[at]
+        and all(is_number(cell) and not cell.isdigit() for cell in columns[at])
+    ):
+        raise DataError(f"column {at + 1} has values, but no wavelength on line {top.number}")
 
 
 def _has_numbers(table: Table, line: Line) -> bool:
@@ -158,7 +210,7 @@ def _has_numbers(table: Table, line: Line) -> bool:
 
 
 def _quickly(table: Table, lines: list[Line], header: Header) -> tuple[list[list[str]], Matrix] | None:
-    """Cut the text from both ends of each line, and leave the numbers between to NumPy."""
+    """Cut the text from both ends of each line, and parse the numbers between in bulk."""
     separator, before, after = table.separator, len(header.before), len(header.after)
     splitter = None if separator == " " else separator
     beside, numbers = [], []
@@ -174,7 +226,7 @@ def _quickly(table: Table, lines: list[Line], header: Header) -> tuple[list[list
             rest = _unquoted(rest, separator)
         if len(cells) != before + after:
             return None
-        beside.append([cell.strip() for cell in cells])
+        beside.append(list(map(tidy, cells)))
         numbers.append(rest)
     if not all(header.after) and any(row[-1] for row in beside if not header.after[-1]):
         return None
@@ -198,6 +250,7 @@ def _closely(
     width = stop + len(header.after)
     named = stop + max((at + 1 for at, heading in enumerate(header.after) if heading), default=0)
     kept = [start + at for at, text in enumerate(header.positions) if text]
+    gaps = [start + at for at, text in enumerate(header.positions) if not text]
     rows, beside = [[text for text in header.positions if text]], []
     for line in lines:
         cells = table.cells(line)
@@ -206,6 +259,8 @@ def _closely(
         if any(cells[named:]):
             hint = "; decimal commas need another separator" if table.separator == "," else ""
             raise DataError(f"line {line.number} has {len(cells)} cells, but the header only {named}{hint}")
+        if unheaded := [at for at in gaps if cells[at]]:
+            raise DataError(f"column {unheaded[0] + 1} has values, but no wavelength on line {top.number}")
         beside.append(cells[:start] + (cells + [""] * width)[stop:width])
         rows.append([cells[at] for at in kept])
     values = parse_cells(rows, [top.number, *(line.number for line in lines)], table.separator)

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from nird.errors import DataError
+from nird.tables.numbers import is_missing
 
 # In order of precedence: a comma may be a decimal mark, and a space may be anything.
 SEPARATORS = "\t;|, "
@@ -20,12 +21,17 @@ _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CONTENT = re.compile(r'[^\s,;|"]')
 _QUOTED = re.compile(r'"[^"]*"')
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;|,])"[^"]*(?:""[^"]*)*\Z')
-_NUMBER = r"[-+]?\d[\d.%s]*(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?\d+(?:[.%s]\d+)*(?:[eE][-+]?\d+)?"
 _NUMERIC_CELL = {
     each: re.compile(rf'(?:^|[{each}]) ?(?:{_NUMBER % ("" if each == "," else ",")}|") ?(?=[{each}]|$)', re.M)
     for each in SEPARATORS
 }
-COMMENT = ("#", "//", "%", ">>>", "!")
+_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
+    0xA0: 32,
+    0x200B: None,
+    0xFEFF: None,
+}
+COMMENT = ("#", "//", "%", ">>>", "!", "```")
 
 
 class Line(NamedTuple):
@@ -46,7 +52,7 @@ class Table:
         """Find the separator: by the numbers it sets apart, or else by how many lines it splits alike."""
         text = text.removeprefix("\ufeff").removesuffix("\x1a")
         if "\r" in text:
-            text = text.replace("\r", "" if "\n" in text and "\r" not in text.replace("\r\n", "") else "\n")
+            text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
         if (zero := text.find("\0")) >= 0:
             line = text.count("\n", 0, zero) + 1
             raise DataError(f"line {line} has zero bytes: the file is binary, damaged or not fully written")
@@ -97,15 +103,32 @@ class Table:
             widths = Counter(len(split(line.replace('"', ""), separator)) for line in lines)
             return max((count for width, count in widths.items() if width > 1), default=0)
 
+        text = "\n".join(lines)
+        if not re.search(r"[\t;|]|(?<!\d),|,(?!\d)", text):
+            # Any commas are decimal marks, in one column or in several set apart by spaces.
+            return " " if 2 * agreement(" ") > len(lines) else "\t"
         scores = {each: agreement(each) for each in SEPARATORS}
-        # Titles and names hold commas and spaces too, so those must win clearly.
-        best = next(each for each in SEPARATORS if scores[each] > 0.6 * max(scores.values()) - 0.1)
-        # One column, perhaps with decimal commas: its heading holds no separator.
-        alone = len(lines) > 1 and all(re.fullmatch(r" *[-+]?\d+(?:[.,]\d+)? *", line) for line in lines[1:])
-        return "\t" if alone and "," not in lines[0] else best
+        # Decimal commas and spaces in names split lines alike too, so those must win clearly.
+        return next(each for each in SEPARATORS if scores[each] >= 0.6 * max(scores.values()))
+
+
+def is_comment(line: Line, separator: str) -> bool:
+    """Whether a line starts with a comment mark. A spreadsheet's #N/A is a cell."""
+    text = line.text.lstrip()
+    return text.startswith(COMMENT) and not is_missing(text.partition(separator)[0])
 
 
 def split(line: str, separator: str) -> list[str]:
+    cells = _split(line, separator)
+    return cells if line.isascii() else list(map(tidy, cells))
+
+
+def tidy(cell: str) -> str:
+    """Trimmed, with plain spaces and without the full-width forms that East Asian keyboards type."""
+    return (cell if cell.isascii() else cell.translate(_PLAIN_FORMS)).strip()
+
+
+def _split(line: str, separator: str) -> list[str]:
     if '"' not in line:
         return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
     if separator == " ":
