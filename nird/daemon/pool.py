@@ -54,11 +54,16 @@ class Worker:
         except Lost as lost:
             raise DataError(f"a worker process did not start: it {lost.args[0]}") from None
 
-    def stop(self) -> None:
+    def kill(self) -> None:
+        """Safe from any thread."""
         if process := self._process:
-            self._process = None
             process.kill()
             process.wait()
+
+    def stop(self) -> None:
+        if self._process:
+            self.kill()
+            self._process = None
             self._connection.close()
 
     def outcomes(self, plan: Plan, files: Sequence[Snapshot]) -> list[Outcome]:
@@ -130,6 +135,10 @@ class Pool:
     def tend(self) -> None:
         if not self._jobs.empty() and time.monotonic() - self._last_taken > STALL_SECONDS:
             self.grow(MOST_WORKERS)
+
+    def close(self) -> None:
+        for worker in list(self._workers):
+            worker.kill()
 
     def _serve(self, worker: Worker) -> None:
         # The kernel kills the process when this thread ends, be it with the daemon.

@@ -62,6 +62,7 @@ class Daemon:
         self._stop(self._intakes, STOP_SECONDS)
         self._flush_outputs()
         if not any(task.is_alive() for task in self._tasks):
+            self._pool.close()
             self._store.close()
         log.info("stopped")
         if self._once and not self._stop_asked and (undone := self._undone()):

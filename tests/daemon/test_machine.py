@@ -1,6 +1,8 @@
 import os
 import random
+import resource
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -81,6 +83,30 @@ def test_a_folder_that_is_lost_or_replaced_recovers_alone(bench):
     bench.stop()
     assert bench.events("recovered")
     assert bench.samples() == ["s0", "s1", "s2"]
+
+
+def test_a_store_that_cannot_grow_loses_nothing(bench):
+    bench.start()
+    unlimited = resource.prlimit(bench.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(bench.process.pid, resource.RLIMIT_FSIZE, (20_000, unlimited[1]))
+    bench.drop("same.csv", bench.table(0))
+    until(lambda: bench.events("degraded"))
+    bench.drop("same.csv", bench.table(1))
+    assert bench.samples() == []
+    resource.prlimit(bench.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    until(lambda: [row["sample_id"] for row in bench.delivered()] == ["s0", "s1"])
+    bench.stop()
+
+
+def test_files_whose_events_overflowed_are_found(bench):
+    bench.start()
+    bench.process.send_signal(signal.SIGSTOP)
+    for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2):
+        with (bench.inbox / "noise.tmp").open("ab") as noise:
+            noise.write(b"x")
+    bench.drop("unannounced/0.csv", bench.table(0))
+    bench.process.send_signal(signal.SIGCONT)
+    bench.wait_for("s0")
 
 
 def test_a_failing_output_delays_no_other_and_catches_up_in_order(bench):
