@@ -10,10 +10,10 @@ import numpy as np
 from nird.errors import DataError, listed, unknown
 from nird.source import MAX_POINTS, ReadSettings
 from nird.spectra import Matrix, Spectra, Vector
+from nird.tables.axis import is_axis, is_counting
 from nird.tables.details import scan_from, stated_in_titles, title_facts
 from nird.tables.headings import agreed_unit, names_axis, names_sample, role, stated_kind, stated_unit
 from nird.tables.numbers import is_missing, is_number, parse_cells, parse_plain
-from nird.tables.rows import is_axis, is_counting
 from nird.tables.table import Line, Table, is_comment
 from nird.units import YKind
 
@@ -134,6 +134,8 @@ def _headings(separator: str, titles: tuple[Line, ...], width: int) -> tuple[Seq
             cells += [""] * (width - len(cells))
         # "Operator,Smith" is a fact, and "Batch 12" a title.
         plain = not found and table.separator != " " and any(cells[1:]) and (width > 2 or not any(cells[:1]))
+        if not found and len(cells) == 2 and separator != " " and not re.search(r"\d", cells[1]):
+            plain = plain or role(cells[0])[0] == "id" or not names_sample(cells[1])
         units = (
             not found and len(titles) > 1 and all(re.fullmatch(r"[(\[].*[)\]]|-?", cell) for cell in cells)
         )

@@ -8,11 +8,12 @@ import numpy as np
 from nird.errors import DataError
 from nird.source import DEFAULT_SETTINGS, MAX_POINTS, ReadSettings
 from nird.spectra import Spectra
+from nird.tables.axis import MAX_POSITION, Header, header_of, is_axis, is_counting, is_wavelengths
 from nird.tables.columns import read_columns
 from nird.tables.details import title_facts
 from nird.tables.headings import names_axis, role
 from nird.tables.numbers import is_missing, is_number, parse_cells
-from nird.tables.rows import MAX_POSITION, Header, header_of, is_axis, is_counting, is_wavelengths, read_rows
+from nird.tables.rows import read_rows
 from nird.tables.table import MAX_TITLE_LINES, Line, Table
 
 # Its lines look like a table, but their numbers are scaled and packed.

@@ -8,10 +8,10 @@ from itertools import islice
 from nird.errors import DataError
 from nird.source import MAX_SPECTRA
 from nird.spectra import References
+from nird.tables.axis import header_of
 from nird.tables.details import id_column, sample_ids, without_summaries
 from nird.tables.headings import role
 from nird.tables.numbers import is_missing, is_number, parse_cells
-from nird.tables.rows import header_of
 from nird.tables.table import COMMENT, MAX_TITLE_LINES, Line, Table
 
 _UNIT = re.compile(r"(.+?)[\s_]*(?:\(([^()]+)\)|\[([^\[\]]+)\]|,? ?(%))")

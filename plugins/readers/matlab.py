@@ -1,7 +1,9 @@
 """MATLAB files: Eigenvector DataSet objects, and plain matrices with an axis vector."""
 
 import io
+import struct
 import warnings
+import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +12,10 @@ import numpy as np
 import nird
 from nird import DataError, Matrix, Reader, References, Source, Spectra, Vector
 from nird.tables import name_and_unit, stated_unit
+
+MAX_UNPACKED_BYTES = 2**30
+_MATRIX, _COMPRESSED = 14, 15
+_NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 
 
 class Variable(NamedTuple):
@@ -72,6 +78,8 @@ def _variables(source: Source) -> dict[str, Variable]:
     from scipy.io import loadmat
 
     try:
+        order = "<" if source.data[126:128] == b"IM" else ">"
+        _check_elements(memoryview(source.data)[128:], order, MAX_UNPACKED_BYTES)
         with warnings.catch_warnings(action="ignore"):
             content = loadmat(io.BytesIO(source.data))
     except Exception as error:  # SciPy raises a dozen kinds
@@ -88,6 +96,34 @@ def _variables(source: Source) -> dict[str, Variable]:
         elif _is_matrix(value):
             variables[name] = Variable(value.astype(np.float64))
     return variables
+
+
+def _check_elements(data: memoryview, order: str, room: int, *, in_matrix: bool = False) -> int:
+    """Walk the tags, since a wrong one crashes SciPy's compiled reader. Returns the room left to unpack."""
+    types, at = [], 0
+    while at < len(data):
+        kind, size = struct.unpack_from(f"{order}II", data, at)
+        if kind >> 16:  # a small element, packed into its tag
+            kind, size = kind & 0xFFFF, 0
+        body = data[at + 8 : at + 8 + size]
+        if len(body) < size or kind not in {*_NUMBER_TYPES, _MATRIX, _COMPRESSED}:
+            raise ValueError("an element is incomplete or of no known type")
+        if kind == _COMPRESSED:
+            unpacked = zlib.decompressobj().decompress(body, room + 1)
+            if len(unpacked) > room:
+                raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes, the limit")
+            room = _check_elements(memoryview(unpacked), order, room - len(unpacked))
+        elif kind == _MATRIX and size:
+            room = _check_elements(body, order, room, in_matrix=True)
+        types.append(kind)
+        at += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
+    if in_matrix:
+        (flags,) = struct.unpack_from(f"{order}I", data, 8)
+        # Text and numbers: flags, shape, name and values, two indices if sparse, one more part if complex.
+        parts = 4 + 2 * (flags & 0xFF == 5) + bool(flags & 0x800)
+        if 4 <= flags & 0xFF <= 15 and (len(types) < parts or not set(types) <= _NUMBER_TYPES):
+            raise ValueError("a matrix lacks its values")
+    return room
 
 
 def _is_matrix(value: Any) -> bool:
