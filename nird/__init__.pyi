@@ -35,5 +35,6 @@ from .spectra import Vector as Vector
 from .transfer import Transfer as Transfer
 from .units import XUnit as XUnit
 from .units import YKind as YKind
+from .writing import write_spectra as write_spectra
 
 __version__: str

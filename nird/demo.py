@@ -14,7 +14,6 @@ import numpy as np
 import nird
 from nird.chemometrics.validation import rms
 from nird.simulation import SimulatedLab, simulate
-from nird.writing import wide_csv
 
 CALIBRATION, STANDARDS, SCANNED, SPARE = range(70), range(12), range(70, 95), range(95, 100)
 PATIENCE_SECONDS = 60
@@ -48,7 +47,8 @@ def run_demo(
     tell(f"Calibrated {' and '.join(model.names)} on {len(CALIBRATION)} master spectra.")
     registry = nird.Registry(plugin_dirs)
     for name, slave in lab.slaves.items():
-        standards = _write(folder / f"standards/{name}.csv", slave.take(STANDARDS))
+        standards = slave.take(STANDARDS)
+        nird.write_spectra(standards, folder / f"standards/{name}.csv")
         transfer = nird.fit_transfer(model, master=lab.master, slave=standards, registry=registry)
         nird.save(transfer, folder / f"transfers/{name}.nird")
         tell(f"Fitted the transfer of {name} from {len(standards)} standards, by {transfer.method}.")
@@ -76,7 +76,8 @@ def _unused(folder: Path) -> Path:
 
 
 def _calibrate(folder: Path, lab: SimulatedLab) -> nird.Model:
-    spectra = _write(folder / "calibration/master.csv", lab.master.take(CALIBRATION))
+    spectra = lab.master.take(CALIBRATION)
+    nird.write_spectra(spectra, folder / "calibration/master.csv")
     with (folder / "calibration/reference.csv").open("w", newline="") as file:
         header = ["sample_id", *(f"{name} ({unit})" for name, unit in lab.references.units.items())]
         csv.writer(file).writerows(
@@ -85,12 +86,6 @@ def _calibrate(folder: Path, lab: SimulatedLab) -> nird.Model:
     model = nird.calibrate(spectra, lab.references)
     nird.save(model, folder / "models/grain.nird")
     return model
-
-
-def _write(path: Path, spectra: nird.Spectra) -> nird.Spectra:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(wide_csv(spectra)))
-    return spectra
 
 
 def _export(folder: Path, spectra: nird.Spectra) -> None:

@@ -1,7 +1,10 @@
 """Spectra as a wide CSV."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
+from nird.errors import about
 from nird.results import csv_cell
 from nird.spectra import Spectra
 
@@ -11,3 +14,11 @@ def wide_csv(spectra: Spectra) -> Iterator[str]:
     yield ",".join(["sample_id", *(repr(x).removesuffix(".0") for x in spectra.x.tolist())]) + "\n"
     for sample_id, y in zip(spectra.ids, spectra.y, strict=True):
         yield ",".join([csv_cell(sample_id), *map(repr, y.tolist())]) + "\n"
+
+
+def write_spectra(spectra: Spectra, path: str | os.PathLike[str]) -> None:
+    """Write a wide CSV."""
+    with about(path):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with Path(path).open("w", encoding="utf-8") as file:
+            file.writelines(wide_csv(spectra))

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import nird
+
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 NIRD = [sys.executable, "-m", "nird"]
@@ -36,10 +38,5 @@ def rows(text):
 
 
 def write_spectra(path, spectra):
-    """Write a wide CSV."""
-    lines = [["sample_id", *spectra.x.tolist()]]
-    lines += [[sample_id, *y] for sample_id, y in zip(spectra.ids, spectra.y.tolist(), strict=True)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(lines)
+    nird.write_spectra(spectra, path)
     return path

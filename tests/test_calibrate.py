@@ -39,10 +39,9 @@ def test_tables_without_ids_pair_only_when_their_lengths_match():
         nird.calibrate(bare, references(PROTEIN[1:], ()))
 
 
-def test_row_numbers_never_pair_with_real_ids_that_look_like_them():
-    shuffled = np.random.default_rng(0).permutation(30) + 1
+def test_row_numbers_never_pair_with_ids_that_only_partly_look_like_them():
     with pytest.raises(nird.DataError, match="have none"):
-        nird.calibrate(nird.Spectra(LAB.master.x, LAB.master.y), references(ids=shuffled))
+        nird.calibrate(nird.Spectra(LAB.master.x, LAB.master.y), references(ids=range(11, 41)))
 
 
 def test_the_scale_of_a_property_does_not_change_its_factors():

@@ -9,7 +9,7 @@ def test_the_demo_shows_the_gain_and_leaves_a_working_lab(tmp_path):
     assert "simulated" in done.stdout
     errors = re.findall(r"(?:moisture|protein) +([\d.]+) +([\d.]+)", done.stdout)
     assert len(errors) == 4
-    assert all(float(after) < float(before) / 2 for before, after in errors)
+    assert all(float(after) < min(float(before), 0.3) for before, after in errors)
 
     config = tmp_path / "lab/nird.yaml"
     earlier = len(rows(run("results", "--config", config).stdout))

@@ -34,7 +34,7 @@ def calibrate(
     if not names:
         raise DataError("the reference file has no column of numbers")
     values, notes = reference_values(spectra, references, names)
-    rows = np.isfinite(values).any(axis=1)
+    rows = np.asarray(np.isfinite(values).any(axis=1))
     columns = columns_in(spectra.x, ranges)
     x, X, ids = spectra.x[columns], spectra.y[np.ix_(rows, columns)], ids_where(spectra.ids, rows)
     preprocessing = Preprocessing(

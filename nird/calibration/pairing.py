@@ -21,8 +21,9 @@ class Pairing(NamedTuple):
 def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
     if left.numbered or right.numbered:
         if not (left.numbered and right.numbered):
-            if tuple(left.ids) == tuple(right.ids):
-                return _pair_by_id(left, right, [f"{left_name} and {right_name} were paired row by row"])
+            counted, other = (left, right) if left.numbered else (right, left)
+            if set(other.ids) <= set(counted.ids):
+                return _pair_by_id(left, right, [f"{left_name} and {right_name} were paired by row number"])
             bare, named = (left_name, right_name) if left.numbered else (right_name, left_name)
             raise DataError(f"the {named} have sample IDs but the {bare} have none; add a sample_id column")
         if len(left) != len(right):

@@ -57,6 +57,6 @@ def validate(
         }
     if not properties:
         raise DataError("no spectrum has both an estimate and a reference value")
-    if unusable := ids_where(spectra.ids, np.isnan(estimates).any(axis=1)):
+    if unusable := ids_where(spectra.ids, np.isnan(estimates.sum(axis=1))):
         notes.append(f"left out, having no estimate: {listed(unusable)}")
     return Validation(properties, notes, tuple(spectra.ids), reference, estimates)
