@@ -5,6 +5,7 @@ from .calibration.building import calibrate as calibrate
 from .calibration.fitting import fit_transfer as fit_transfer
 from .calibration.validating import validate as validate
 from .chemometrics.components import principal_axes as principal_axes
+from .chemometrics.nuisance import difference_covariance as difference_covariance
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
 from .errors import NirdError as NirdError

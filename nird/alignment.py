@@ -66,7 +66,7 @@ def _resampling(
     steps = np.diff(source)
     left = np.clip(np.searchsorted(source, target) - 1, 0, len(steps) - 1)
     nearest = left + (target - source[left] > source[left + 1] - target)
-    usual_step = np.median(steps[np.clip(left[:, None] + np.arange(-5, 6), 0, len(steps) - 1)], axis=1)
+    usual_step = np.sort(steps[np.clip(left[:, None] + np.arange(-5, 6), 0, len(steps) - 1)])[:, 5]
     on_a_point = np.abs(source[nearest] - target) <= SAME_POSITION * np.minimum(usual_step, steps[left])
     if on_a_point.all():
         columns = order[nearest]

@@ -13,15 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nird import __version__
-from nird.chemometrics.preprocessing import Preprocessing, Step
 from nird.errors import DataError, NirdError, about
-from nird.model import Model, PropertyModel
+from nird.model import Model
 from nird.options import restore
 from nird.plugin import TransferMethod
 from nird.records import Artifact, Probes, digest, flatten, rebuild
 from nird.registry import Registry
 from nird.spectra import Matrix, read_only
-from nird.transfer import Transfer, Trial
+from nird.transfer import Transfer
 
 A = TypeVar("A", bound=Artifact)
 PathOrBytes = str | os.PathLike[str] | bytes
@@ -29,10 +28,6 @@ PathOrBytes = str | os.PathLike[str] | bytes
 FORMAT_VERSION = 1
 MAX_BYTES = 4 * 2**30
 MANIFEST = "manifest.json"
-# The names of these classes and of their fields are part of the file format.
-_RECORDS = {
-    each.__name__: each for each in (Model, PropertyModel, Preprocessing, Step, Transfer, Trial, Probes)
-}
 
 
 def save(artifact: Model | Transfer, path: str | os.PathLike[str]) -> None:
@@ -44,8 +39,7 @@ def save(artifact: Model | Transfer, path: str | os.PathLike[str]) -> None:
 def load_model(file: PathOrBytes) -> Model:
     with _naming(file):
         model = load(file, Model)
-        if model.probes:
-            _replay(model, model.probes, model.predict(model.probes.spectra))
+        _replay(model, model.probes, model.predict(model.probes.spectra))
         return model
 
 
@@ -100,7 +94,7 @@ def load(file: PathOrBytes, expected: type[A]) -> A:
             }
         if digest(manifest["content"], arrays) != manifest["fingerprint"]:
             raise DataError("it was changed or damaged: its content does not match its fingerprint")
-        artifact = rebuild(manifest["content"], arrays, _RECORDS)
+        artifact = rebuild(manifest["content"], arrays)
         created_at = datetime.fromisoformat(manifest["created_at"])
     except (OSError, NirdError):
         raise

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from nird.chemometrics.components import Components, principal_components
+from nird.chemometrics.diagnostics import FactorSpace, Limits
+from nird.chemometrics.envelope import Envelope
+from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import figures_of_merit, rms
-from nird.records import Artifact, Probes
+from nird.records import Artifact, Probes, Record
 from nird.spectra import Matrix, Vector
 from nird.units import XUnit, YKind
 
 
 @dataclass(frozen=True, eq=False)
-class PropertyModel:
+class PropertyModel(Record):
     """Predicts `(preprocessed - centre) @ coefficients + intercept`."""
 
     name: str
@@ -32,6 +35,22 @@ class PropertyModel:
     reference: Vector
     fitted: Vector
     cross_validated: Vector
+    space: FactorSpace
+    limits: Limits
+    half_width: float  # of the master's 95 % interval, before `widening`
+
+    @cached_property
+    def calibrated_range(self) -> tuple[float, float]:
+        return float(np.nanmin(self.reference)), float(np.nanmax(self.reference))
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return len(self.space.scores) - self.components - 1
+
+    def widening(self, t2: Vector) -> Vector:
+        """How much wider the interval is for a spectrum's leverage."""
+        samples = len(self.space.scores)
+        return np.sqrt(1 + 1 / samples + t2 / (samples - 1))
 
     @property
     def rmsecv(self) -> float:
@@ -70,7 +89,9 @@ class Model(Artifact):
     properties: tuple[PropertyModel, ...]
     calibration: Matrix  # (samples, points), before preprocessing
     calibration_ids: tuple[str, ...]
-    probes: Probes | None = None
+    harmless: Covariance  # variation that cannot move a prediction much
+    envelope: Envelope  # of the master
+    probes: Probes
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -79,6 +100,10 @@ class Model(Artifact):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.properties)
+
+    @property
+    def rmsecv(self) -> Vector:
+        return np.array([each.rmsecv for each in self.properties])
 
     @cached_property
     def principal_components(self) -> Components:

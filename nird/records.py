@@ -6,7 +6,7 @@ from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,17 @@ from nird.spectra import Matrix
 UNSTORED = {"stored": False}
 
 
+class Record:
+    """A dataclass that can be stored. Its name and the names of its fields are part of the file format."""
+
+    by_name: ClassVar[dict[str, type["Record"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Record.by_name[cls.__name__] = cls
+
+
 @dataclass(frozen=True, eq=False)
-class Probes:
+class Probes(Record):
     """A few spectra and what was predicted for them, replayed on loading."""
 
     spectra: Matrix
@@ -26,7 +35,7 @@ class Probes:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Artifact:
+class Artifact(Record):
     """A model or a transfer. The same content has the same fingerprint, whenever it was made."""
 
     created_at: datetime = field(default_factory=lambda: datetime.now().astimezone(), metadata=UNSTORED)
@@ -61,16 +70,16 @@ def flatten(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def rebuild(tree: Any, arrays: Mapping[str, NDArray[Any]], records: Mapping[str, type[Any]]) -> Any:
-    """The reverse of `flatten`. Only the classes in `records` are ever made."""
+def rebuild(tree: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
+    """The reverse of `flatten`. Only subclasses of Record are ever made."""
     if isinstance(tree, list):
-        return tuple(rebuild(item, arrays, records) for item in tree)
+        return tuple(rebuild(item, arrays) for item in tree)
     if not isinstance(tree, dict):
         return tree
     if "array" in tree:
         return arrays[tree["array"]]
-    items = {key: rebuild(item, arrays, records) for key, item in tree["items"].items()}
-    return records[tree["record"]](**items) if "record" in tree else items
+    items = {key: rebuild(item, arrays) for key, item in tree["items"].items()}
+    return Record.by_name[tree["record"]](**items) if "record" in tree else items
 
 
 def digest(tree: Any, arrays: Mapping[str, NDArray[Any]]) -> str:

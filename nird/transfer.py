@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nird.chemometrics.diagnostics import Limits
+from nird.chemometrics.envelope import Envelope
 from nird.errors import DataError, PluginError, blaming
 from nird.model import Model
 from nird.plugin import Arrays, Standards, TransferMethod
-from nird.records import UNSTORED, Artifact, Probes
+from nird.records import UNSTORED, Artifact, Probes, Record
 from nird.spectra import Matrix, Vector, read_only
 from nird.units import YKind
+
+AUTO = "auto"  # not a method, but the choice among all of them
 
 
 class Transferred(NamedTuple):
@@ -20,12 +24,23 @@ class Transferred(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(Record):
     """How a method did on standards that it was not fitted to."""
 
     method: str
     options: Mapping[str, Any]
     errors: Vector  # root mean square, for each property
+    noise: Vector  # what the slave's noise does to each property through the method
+
+
+@dataclass(frozen=True, eq=False)
+class SlaveLimits(Record):
+    """What a good scan of the slave looks like, and how far its results can be trusted."""
+
+    envelope: Envelope
+    offset: Vector  # what is left of the mean difference after the method
+    properties: tuple[Limits, ...]
+    half_widths: tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +54,9 @@ class Transfer(Artifact):
     y_kind: YKind  # the signal kind of the spectra that it takes
     standards: tuple[str, ...]
     trials: tuple[Trial, ...]
+    limits: SlaveLimits
     probes: Probes
+    forced: bool = False  # it failed its checks, and was kept on request
     excluded: Mapping[str, str] = field(default_factory=dict)  # standards left out, and why
     notes: tuple[str, ...] = ()
     plugin: TransferMethod = field(default_factory=TransferMethod, metadata=UNSTORED)
@@ -55,11 +72,13 @@ class Transfer(Artifact):
             "model": self.model,
             "standards": list(self.standards),
             "excluded": list(self.excluded),
+            "forced": self.forced,
             "comparison": [
                 {
                     "method": each.method,
                     "options": dict(each.options),
                     "held_out_error": dict(zip(properties, each.errors.tolist(), strict=True)),
+                    "noise": dict(zip(properties, each.noise.tolist(), strict=True)),
                 }
                 for each in self.trials
             ],

@@ -1,33 +1,146 @@
-"""Estimates, and whether each may be reported."""
+"""Estimates, their intervals, and whether each may be reported."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nird.model import Model
-from nird.spectra import Matrix, Vector, usable_rows
+from nird.chemometrics.diagnostics import Distances, Limits
+from nird.chemometrics.envelope import Envelope
+from nird.model import Model, PropertyModel
+from nird.spectra import Mask, Matrix, Vector, usable_rows
 from nird.transfer import Transfer
+
+OK, WARNING, INVALID = range(3)
+_STATUSES = np.array(["ok", "warning", "invalid"], dtype=object)
+
+# The incoming spectrum's distance, as a multiple of a typical good scan's.
+INPUT_WARNING, INPUT_INVALID = 3, 5
+# Q, GH and NH make a result invalid at this many times their limits.
+INVALID_FACTOR = 4
+# An estimate is invalid this far outside the calibrated range, as a share of that range.
+EXTRAPOLATION = 0.25
+
+
+class Findings:
+    """The worst level of each spectrum, and its reasons."""
+
+    def __init__(self, count: int) -> None:
+        self.levels, self.reasons = np.full(count, OK), [""] * count
+
+    def add(self, warning: Mask, invalid: Mask, reason: Callable[[int], str]) -> None:
+        for row in np.flatnonzero(warning | invalid).tolist():
+            self.levels[row] = max(self.levels[row], INVALID if invalid[row] else WARNING)
+            self.reasons[row] += f"; {reason(row)}" if self.reasons[row] else reason(row)
+
+    def copy(self) -> "Findings":
+        twin = Findings(0)
+        twin.levels, twin.reasons = self.levels.copy(), self.reasons.copy()
+        return twin
 
 
 class Assessment(NamedTuple):
+    """One property of a batch of spectra. NaN stands for no number."""
+
     estimates: Vector
+    half_widths: Vector
+    findings: Findings
+    input_q: Vector
+    distances: Distances
 
     def verdict_columns(self) -> list[list[Any]]:
-        good = np.isfinite(self.estimates).tolist()
-        values = [value if ok else None for value, ok in zip(self.estimates.tolist(), good, strict=True)]
-        none = [None] * len(good)
-        statuses = ["ok" if ok else "invalid" for ok in good]
-        reasons = ["" if ok else "the spectrum has missing or impossible values" for ok in good]
-        return [values, values, none, none, statuses, reasons]
+        """value, estimate, lower, upper, status and reasons"""
+        values = np.where(self.findings.levels == INVALID, np.nan, self.estimates)
+        numbers = np.array([values, self.estimates, values - self.half_widths, values + self.half_widths])
+        return [*_cells(numbers), _STATUSES[self.findings.levels].tolist(), self.findings.reasons]
 
     def diagnostic_columns(self) -> list[list[Any]]:
-        return [[None] * len(self.estimates)] * 5
+        """input_q, t2, q, gh and nh, to four digits"""
+        numbers = np.array([self.input_q, *self.distances])
+        decimals = 3 - np.floor(np.log10(np.maximum(numbers, 1e-19)))
+        up, down = 10 ** np.maximum(decimals, 0), 10 ** np.maximum(-decimals, 0)
+        return _cells(np.round(numbers * up / down) * down / up)
 
 
 def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Assessment]:
-    usable = usable_rows(spectra)
-    estimates = np.full((len(spectra), len(model.properties)), np.nan)
-    if usable.any():
-        good = spectra[usable]
-        estimates[usable] = transfer.apply(model, good).predictions if transfer else model.predict(good)
-    return [Assessment(column) for column in estimates.T]
+    """An assessment for each of the model's properties. `spectra` are on the model's axis."""
+    envelope = transfer.limits.envelope if transfer else model.envelope
+    findings = Findings(len(spectra))
+    blank = _check_values(spectra, findings)
+    if blank.any():
+        # A stand-in, so that no plugin meets NaN. Its numbers are blanked below.
+        spectra = np.where(blank[:, None], envelope.centre, spectra)
+    input_q = _check_input(
+        model, envelope, "this instrument's standards" if transfer else "the calibration", spectra, findings
+    )
+    estimates = None
+    if transfer:
+        spectra, estimates = transfer.apply(model, spectra)
+        spectra = spectra + transfer.limits.offset
+        if transfer.forced:
+            findings.add(~blank, blank & False, lambda _: "the transfer was forced despite its checks")
+    assessments = []
+    for index, (each, preprocessed) in enumerate(model.preprocess(spectra)):
+        own = findings.copy()
+        estimate = each.predict(preprocessed) if estimates is None else estimates[:, index]
+        numbers = np.array([estimate, input_q, *each.space.distances(preprocessed - each.centre)])
+        lost = ~np.isfinite(numbers.sum(axis=0))
+        own.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
+        numbers[:, blank | lost] = np.nan
+        distances = Distances(*numbers[2:])
+        _check_distances(distances, transfer.limits.properties[index] if transfer else each.limits, own)
+        half_widths = each.widening(distances.t2) * (
+            transfer.limits.half_widths[index] if transfer else each.half_width
+        )
+        _check_range(each, numbers[0], own)
+        assessments.append(Assessment(numbers[0], half_widths, own, numbers[1], distances))
+    return assessments
+
+
+def _check_values(spectra: Matrix, findings: Findings) -> Mask:
+    """Which spectra give no estimate at all."""
+    unusable = ~usable_rows(spectra)
+    findings.add(unusable, unusable, lambda _: "the spectrum has missing or impossible values")
+    flat = ~unusable & (spectra.max(axis=1) == spectra.min(axis=1))
+    findings.add(flat, flat, lambda _: "the spectrum is a flat line")
+    return np.asarray(unusable | flat)
+
+
+def _check_input(model: Model, envelope: Envelope, known: str, spectra: Matrix, findings: Findings) -> Vector:
+    distance = envelope.distance(spectra)
+
+    def reason(row: int) -> str:
+        position = model.x[envelope.strangest_point(spectra[row : row + 1])[0]]
+        figures = f"input_q {distance[row]:.3g}, limit {INPUT_WARNING}"
+        return f"the spectrum is unlike {known}, most at {position:.6g} ({figures})"
+
+    findings.add(distance > INPUT_WARNING, distance > INPUT_INVALID, reason)
+    return distance
+
+
+def _check_distances(distances: Distances, limits: Limits, findings: Findings) -> None:
+    def check(values: Vector, limit: float, name: str, meaning: str) -> None:
+        findings.add(
+            values > limit,
+            values > INVALID_FACTOR * limit,
+            lambda row: f"{meaning} ({name} {values[row]:.3g}, limit {limit:.3g})",
+        )
+
+    check(distances.q, limits.q, "Q", "the model does not explain the spectrum")
+    check(distances.gh, limits.gh, "GH", "far from the centre of the calibration")
+    check(distances.nh, limits.nh, "NH", "far from every calibration sample")
+
+
+def _check_range(each: PropertyModel, estimates: Vector, findings: Findings) -> None:
+    low, high = each.calibrated_range
+    beyond = np.maximum(low - estimates, estimates - high) - each.rmsecv
+    reason = f"outside the calibrated range, {low:.4g} to {high:.4g}"
+    findings.add(beyond > 0, beyond > EXTRAPOLATION * (high - low), lambda _: reason)
+
+
+def _cells(numbers: Matrix) -> list[list[float | None]]:
+    missing = np.isnan(numbers)
+    cells: list[list[float | None]] = numbers.tolist()
+    for column, row in np.argwhere(missing).tolist() if missing.any() else ():
+        cells[column][row] = None
+    return cells

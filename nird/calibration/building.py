@@ -1,11 +1,13 @@
 """Building a model from the master's spectra and reference values."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from nird.calibration.pairing import reference_values, require_column
+from nird.chemometrics.diagnostics import factor_space, half_width, limits_of
+from nird.chemometrics.envelope import fit_envelope
+from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.pls import fit_one
 from nird.chemometrics.preprocessing import Preprocessing, breaks_in, columns_in, parse_step
 from nird.chemometrics.validation import Folding, assign_folds, choose_factors, cross_predict_spectra, rms
@@ -16,6 +18,8 @@ from nird.spectra import Matrix, References, Spectra, Vector, ids_where, read_on
 
 MIN_SAMPLES = 4
 MOST_FACTORS_SEARCHED = 20
+# Noise is harmless while its effect on every prediction is under this share of RMSECV.
+HARMLESS_ERROR = 0.5
 
 
 def calibrate(
@@ -40,21 +44,61 @@ def calibrate(
     preprocessing = Preprocessing(
         x, np.arange(len(x)), breaks_in(columns), tuple(map(parse_step, preprocess))
     )
-    require_usable(X, ids)
+    _require_usable(X, ids)
     if ids:
-        require_usable(preprocessing.fit(X).apply(X), ids, "cannot be preprocessed, being flat")
+        _require_usable(preprocessing.fit(X).apply(X), ids, "cannot be preprocessed, being flat")
     models = []
     for name, y in zip(names, values[rows].T, strict=True):
         with about(name):
             unit = references.units.get(name, "")
             models.append(_fit_property(name, unit, X, y, ids, preprocessing, components, cv, seed))
-    model = Model(
-        x, spectra.x_unit, spectra.y_kind, tuple(models), read_only(X), tuple(ids), notes=tuple(notes)
+    return assemble(spectra, X, ids, models, notes)
+
+
+def assemble(
+    like: Spectra, X: Matrix, ids: Sequence[str], models: Sequence[PropertyModel], notes: Sequence[str]
+) -> Model:
+    """The model of these properties, with the checks of incoming spectra."""
+    harmless = _harmless(X, models)
+    probes = X[:3]
+    return Model(
+        x=models[0].preprocessing.x,
+        x_unit=like.x_unit,
+        y_kind=like.y_kind,
+        properties=tuple(models),
+        calibration=read_only(X),
+        calibration_ids=tuple(ids),
+        harmless=harmless,
+        envelope=fit_envelope(X, assign_folds(ids, "loo"), harmless),
+        probes=Probes(
+            probes, np.column_stack([each.predict(each.preprocessing.apply(probes)) for each in models])
+        ),
+        notes=tuple(notes),
     )
-    return replace(model, probes=Probes(X[:3], model.predict(X[:3])))
 
 
-def require_usable(X: Matrix, ids: Sequence[str], fault: str = "have missing or impossible values") -> None:
+def _harmless(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
+    """White noise too weak to matter, and any baseline or scale that the preprocessing removes."""
+    mean, size = X.mean(axis=0), float(np.sqrt(X.var(axis=0).mean()))
+
+    def effect(changes: Matrix) -> Matrix:
+        changed = np.vstack([mean, mean + changes])
+        predicted = np.column_stack(
+            [each.predict(each.preprocessing.apply(changed)) / each.rmsecv for each in models]
+        )
+        return np.asarray(np.abs(predicted[1:] - predicted[0]))
+
+    trial = 1e-3 * size
+    noise_effect = rms(effect(np.random.default_rng(0).normal(0, trial, (64, len(mean)))), axis=0).max()
+    # Capped for models so poor that nothing harms them.
+    noise = min(HARMLESS_ERROR * trial / noise_effect, 0.01 * size)
+    shapes = np.vstack([np.vander(np.linspace(-1, 1, len(mean)), 2).T, mean]) * size
+    shapes[-1] /= rms(mean) + size
+    ignored = effect(shapes).max(axis=1) < 1e-3
+    return Covariance(10 * shapes[ignored], np.full(len(mean), noise**2))
+
+
+def _require_usable(X: Matrix, ids: Sequence[str], fault: str = "have missing or impossible values") -> None:
     if bad := ids_where(ids, ~usable_rows(X)):
         raise DataError(
             f"the spectra of {listed(bad)} {fault}; remove them, or choose a range that avoids the fault"
@@ -107,6 +151,7 @@ def _fit_property(
         spread[known] = values
         return spread
 
+    space = factor_space(X - X.mean(axis=0), fit)
     return PropertyModel(
         name=name,
         unit=unit,
@@ -120,4 +165,7 @@ def _fit_property(
         reference=reference,
         fitted=by_spectrum(fit.predictions()[0, -1]),
         cross_validated=by_spectrum(cross_validated[components - 1]),
+        space=space,
+        limits=limits_of(space, X, y, assign_folds(groups, "loo")),
+        half_width=half_width(rmsecv[components - 1] ** 2, len(y) - components - 1),
     )

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nird.chemometrics.validation import assign_folds, rms
+from nird.chemometrics.validation import assign_folds
 from nird.errors import DataError, NirdError, blaming
 from nird.model import Model
-from nird.options import checked_options, configure, options_of
+from nird.options import checked_options, configure
 from nird.plugin import Standards, TransferMethod
-from nird.spectra import Matrix
-from nird.transfer import Transferred, Trial, apply_method, fit_method
+from nird.spectra import Matrix, Vector
+from nird.transfer import Transferred, apply_method, fit_method
 
 LEAVE_ONE_OUT_UP_TO = 30
-FOLDS = 10
+FOLDS = 5
 
 
 class HeldOut(NamedTuple):
@@ -24,9 +24,7 @@ class HeldOut(NamedTuple):
     method: TransferMethod
     transferred: Transferred
     errors: Matrix  # (standards, properties)
-
-    def trial(self) -> Trial:
-        return Trial(self.method.name, options_of(self.method), rms(self.errors, axis=0))
+    losses: Matrix  # the squared errors, in units of the master's RMSECV
 
 
 def hold_out(method: TransferMethod, standards: Standards, model: Model) -> HeldOut:
@@ -38,7 +36,16 @@ def hold_out(method: TransferMethod, standards: Standards, model: Model) -> Held
         spectra[left_out], predictions[left_out] = apply_method(
             method, fitted, model, standards.slave[left_out]
         )
-    return HeldOut(method, Transferred(spectra, predictions), predictions - standards.targets(model))
+    errors = predictions - standards.targets(model)
+    if not np.isfinite(errors).all():
+        raise DataError(f"{method.name} gives spectra that the model cannot preprocess")
+    return HeldOut(method, Transferred(spectra, predictions), errors, (errors / model.rmsecv) ** 2)
+
+
+def standard_errors(excess: Matrix) -> Vector:
+    """The mean over the standards, in units of its standard error."""
+    error = excess.std(axis=0, ddof=1) / np.sqrt(len(excess))
+    return np.asarray(excess.mean(axis=0) / np.maximum(error, 1e-12))
 
 
 def search(
@@ -57,10 +64,8 @@ def search(
             if failures
             else DataError(f"{method.name} cannot work with {len(standards)} standards")
         )
-    scale = np.array([each.rmsecv for each in model.properties])
-    losses = np.array([np.mean((each.errors / scale) ** 2, axis=1) for each in tried])
-    excess = losses - losses[losses.mean(axis=1).argmin()]
-    return tried[int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / np.sqrt(len(standards))))]
+    losses = np.column_stack([each.losses.mean(axis=1) for each in tried])
+    return tried[int(np.argmax(standard_errors(losses - losses[:, [losses.mean(axis=0).argmin()]]) <= 1))]
 
 
 def _candidates(

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from nird.alignment import align
-from nird.calibration.building import require_usable
 from nird.calibration.pairing import pair, reference_values
 from nird.errors import DataError, about, listed
 from nird.model import Model
@@ -49,8 +48,6 @@ def pair_standards(
         slave=np.array([slave_y[rows].mean(axis=0) for rows in paired.values()]),
         reference=np.full((len(ids), len(model.properties)), np.nan),
     )
-    require_usable(standards.master, ids)
-    require_usable(standards.slave, ids)
     if references is not None:
         values, _ = reference_values(slave, references, model.names)
         standards = replace(standards, reference=values[[rows[0] for rows in paired.values()]])

@@ -14,6 +14,11 @@ class Components(NamedTuple):
     variances: Vector  # descending
     basis: Matrix  # (components, points), orthonormal rows
 
+    @property
+    def spread(self) -> Matrix:
+        """The components, each as long as its standard deviation."""
+        return self.basis * np.sqrt(self.variances)[:, None]
+
 
 def principal_axes(X: Matrix) -> tuple[Vector, Matrix]:
     """Squared singular values, descending, and right singular vectors as rows, without the null ones."""

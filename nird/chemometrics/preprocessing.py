@@ -10,11 +10,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nird.errors import UsageError, unknown
+from nird.records import Record
 from nird.spectra import Indices, Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Step(Record):
     name: str
     parameters: tuple[int, ...] = ()
     learned: Matrix | None = None  # what the step took from the calibration set
@@ -107,7 +108,7 @@ def parse_step(text: str) -> Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Preprocessing:
+class Preprocessing(Record):
     """Keeps the columns inside the ranges, then applies the steps in order."""
 
     x: Vector  # the positions kept

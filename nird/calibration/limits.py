@@ -1,0 +1,55 @@
+"""The checks and intervals of a slave, from standards held out of its transfer's fit."""
+
+import numpy as np
+
+from nird.calibration.search import HeldOut
+from nird.chemometrics.diagnostics import Limits, half_width
+from nird.chemometrics.envelope import fit_envelope
+from nird.chemometrics.validation import rms
+from nird.model import Model, PropertyModel
+from nird.plugin import Standards
+from nird.spectra import Matrix
+from nird.transfer import SlaveLimits
+
+# A slave's limits are the master's plus this many times what the transfer adds on average.
+ALLOWANCE = 3
+
+
+def slave_limits(held_out: HeldOut, standards: Standards, model: Model) -> SlaveLimits:
+    _, groups = np.unique([*model.calibration_ids, *standards.ids], return_inverse=True)
+    count = len(model.calibration)
+    envelope = fit_envelope(
+        model.calibration, groups[:count], model.harmless, standards.master, standards.slave, groups[count:]
+    )
+    # A method that corrects predictions leaves spectra where they were; they are judged with this added.
+    offset = (standards.master - held_out.transferred.spectra).mean(axis=0)
+    pairs = zip(
+        model.preprocess(standards.master),
+        model.preprocess(held_out.transferred.spectra + offset),
+        strict=True,
+    )
+    limits = tuple(_widened(each, slave - master) for (each, master), (_, slave) in pairs)
+    disagreement = rms(held_out.transferred.predictions - model.predict(standards.master), axis=0)
+    half_widths = [
+        _half_width(each, float(error), len(standards))
+        for each, error in zip(model.properties, disagreement, strict=True)
+    ]
+    return SlaveLimits(envelope, offset, limits, tuple(half_widths))
+
+
+def _widened(each: PropertyModel, differences: Matrix) -> Limits:
+    scores, q = each.space.project(differences)
+    shift = ALLOWANCE * float(np.mean(scores**2))
+    return Limits(
+        q=each.limits.q + ALLOWANCE * float(q.mean()), gh=each.limits.gh + shift, nh=each.limits.nh + shift
+    )
+
+
+def _half_width(each: PropertyModel, disagreement: float, standards: int) -> float:
+    # The master's own noise is in both errors, though a slave's result has none of it.
+    added = disagreement**2 - min(disagreement, each.rmsecv) ** 2 / 2
+    variance = each.rmsecv**2 + added
+    # Welch-Satterthwaite
+    return half_width(
+        variance, variance**2 / (each.rmsecv**4 / each.degrees_of_freedom + added**2 / standards)
+    )
