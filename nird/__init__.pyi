@@ -3,6 +3,7 @@ from .artifacts import load_transfer as load_transfer
 from .artifacts import save as save
 from .calibration.building import calibrate as calibrate
 from .calibration.fitting import fit_transfer as fit_transfer
+from .calibration.standards import choose_standards as choose_standards
 from .calibration.validating import validate as validate
 from .chemometrics.components import principal_axes as principal_axes
 from .chemometrics.nuisance import difference_covariance as difference_covariance

@@ -3,17 +3,17 @@
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from nird import __version__
-from nird.errors import NirdError
+from nird.errors import NirdError, unknown
 
-COMMANDS = (
+COMMANDS = [
     "demo",
     "inspect",
     "calibrate",
+    "standards",
     "transfer",
     "predict",
     "validate",
@@ -21,46 +21,35 @@ COMMANDS = (
     "check",
     "run",
     "results",
+]
+
+
+class _Commands(click.Group):
+    """Loads only the command that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            ctx.fail(unknown("command", cmd_name, COMMANDS))
+        command: click.Command = import_module(f"nird.cli.{cmd_name}").command
+        return command
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"nird {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Predict from near-infrared spectra of many instruments with one stored model."""
-
-
-def build_app(commands: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    for name in commands:
-        command = import_module(f"nird.cli.{name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
+@click.version_option(__version__, message="nird %(version)s")
+def app() -> None:
+    """Predict from the near-infrared spectra of many instruments with one stored model."""
 
 
 def main() -> None:
     # nird's matrices are small, and on small matrices BLAS threads cost more than they give.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
-        build_app(asked or COMMANDS)(prog_name="nird")
+        app(prog_name="nird")
     except NirdError as error:
         print(f"nird: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -1,43 +1,73 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
 import nird
 from nird.errors import UsageError
-from nird.units import XUnit, YKind
+from nird.units import X_UNITS, Y_KINDS
 
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `nird calibrate`.")]
-SpectraFiles = Annotated[
-    list[str], Argument(metavar="SPECTRA...", help="Files or folders; FILE.mat:NAME picks a variable.")
-]
-ReferenceFile = Annotated[
-    str, Option("--reference", metavar="FILE", help="Laboratory values: sample IDs and a column a property.")
-]
-TransferFile = Annotated[
-    Path | None, Option("--transfer", metavar="FILE", help="The slave's transfer; none for the master.")
-]
-ConfigFile = Annotated[Path, Option("--config", "-c", metavar="FILE", help="The daemon's configuration.")]
-PluginDirs = Annotated[
-    list[Path] | None, Option("--plugin-dir", metavar="DIR", help="A folder of plugin files. Repeatable.")
-]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Command = Callable[..., None]
 
-Format = Annotated[str | None, Option("--format", metavar="NAME", help="Read with this reader.")]
-AxisUnit = Annotated[XUnit | None, Option("--x-unit", help="The axis unit, where files do not state it.")]
-SignalKind = Annotated[
-    YKind | None, Option("--y-kind", metavar="KIND", help="Such as absorbance, where files do not state it.")
-]
-Encoding = Annotated[str | None, Option("--encoding", metavar="NAME", help="The encoding of text files.")]
+PATH = click.Path(path_type=Path)
+
+model_file = click.argument("model_file", metavar="MODEL", type=PATH)
+spectra = click.argument("spectra", nargs=-1, required=True)
+reference = click.option(
+    "--reference",
+    required=True,
+    metavar="FILE",
+    help="Laboratory values: sample IDs and a column a property.",
+)
+transfer_file = click.option(
+    "--transfer",
+    "transfer_file",
+    type=PATH,
+    metavar="FILE",
+    help="The slave's transfer. Without it: the master.",
+)
+config = click.option(
+    "--config", "-c", required=True, type=PATH, metavar="FILE", help="The daemon's configuration."
+)
+plugin_dirs = click.option(
+    "--plugin-dir",
+    "plugin_dirs",
+    multiple=True,
+    type=PATH,
+    metavar="DIR",
+    help="A folder of plugins. Repeatable.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+jsonl = click.option("--jsonl", is_flag=True, help="Print JSON Lines, not CSV.")
+
+_READ_SETTINGS: dict[str, dict[str, Any]] = {
+    "format": {"metavar": "NAME", "help": "Read spectra with this reader."},
+    "x_unit": {"type": click.Choice(X_UNITS, case_sensitive=False), "help": "Where files do not state it."},
+    "y_kind": {
+        "type": click.Choice(Y_KINDS, case_sensitive=False),
+        "metavar": "KIND",
+        "help": "Such as absorbance or percent_reflectance, where files do not state it.",
+    },
+    "encoding": {"metavar": "NAME", "help": "The encoding of text files."},
+}
 
 
-def key_values(texts: list[str] | None) -> dict[str, str]:
-    pairs = [text.partition("=") for text in texts or ()]
-    if bad := [key for key, equals, _ in pairs if not equals]:
-        raise UsageError(f'--set takes KEY=VALUE; got "{bad[0]}"')
-    return {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
+def reading(command: Command) -> Command:
+    """Add the options for reading files. The command gets `registry`, and `settings` for `read_spectra`."""
+
+    @wraps(command)
+    def with_settings(plugin_dirs: tuple[Path, ...], **given: Any) -> None:
+        settings = {name: given.pop(name) for name in _READ_SETTINGS}
+        command(registry=nird.Registry(plugin_dirs), settings=settings, **given)
+
+    decorated: Command = plugin_dirs(with_settings)
+    for name, details in reversed(_READ_SETTINGS.items()):
+        decorated = click.option(f"--{name.replace('_', '-')}", **details)(decorated)
+    return decorated
 
 
 def refuse_overwriting(out: Path | None, *inputs: str | Path | None) -> None:

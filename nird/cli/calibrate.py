@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any, Literal
 
-from typer import Option
+import click
 
 import nird
 from nird.cli import arguments as arg
@@ -12,52 +12,52 @@ from nird.cli.printing import print_figures, print_json, tell
 from nird.errors import UsageError
 
 
+@click.command()
+@arg.spectra
+@arg.reference
+@click.option("--out", required=True, type=arg.PATH, metavar="MODEL", help="Where to write the model.")
+@click.option(
+    "--property", "properties", multiple=True, metavar="NAME", help="Default: every numeric column."
+)
+@click.option("--components", type=int, metavar="N", help="PLS factors. Default: chosen by cross-validation.")
+@click.option(
+    "--preprocess",
+    multiple=True,
+    metavar="STEP",
+    help="snv, msc, normalize, detrend[:ORDER], savgol:WINDOW:ORDER:DERIVATIVE, or smooth, d1, d2[:WINDOW]."
+    " Repeatable; applied in order.",
+)
+@click.option("--range", "ranges", multiple=True, metavar="LO:HI", help="Keep this range. Repeatable.")
+@click.option("--cv", metavar="loo|K", help="Default: loo up to 50 samples, then 10 folds.")
+@click.option("--test", metavar="SPECTRA", help="Master spectra to test on.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds the folds.")
+@arg.as_json
+@arg.reading
 def command(
-    spectra: arg.SpectraFiles,
-    reference: arg.ReferenceFile,
-    out: Annotated[Path, Option(metavar="MODEL", help="Where to write the model.")],
-    properties: Annotated[
-        list[str] | None,
-        Option("--property", metavar="NAME", help="Repeatable. Default: every numeric column."),
-    ] = None,
-    components: Annotated[
-        int | None, Option(metavar="N", help="PLS factors. Default: cross-validated.")
-    ] = None,
-    preprocess: Annotated[
-        list[str] | None,
-        Option(
-            metavar="STEP",
-            help="snv, msc, normalize, detrend[:ORDER], savgol:WINDOW:ORDER:DERIVATIVE, or smooth, d1, d2[:WINDOW]."
-            " Repeatable; applied in order.",
-        ),
-    ] = None,
-    ranges: Annotated[
-        list[str] | None, Option("--range", metavar="LO:HI", help="Keep this range. Repeatable.")
-    ] = None,
-    cv: Annotated[
-        str | None, Option(metavar="loo|K", help="Default: loo up to 50 samples, then 10 folds.")
-    ] = None,
-    test: Annotated[str | None, Option(metavar="SPECTRA", help="Master spectra to test on.")] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the folds.")] = 0,
-    as_json: arg.AsJson = False,
-    format: arg.Format = None,
-    x_unit: arg.AxisUnit = None,
-    y_kind: arg.SignalKind = None,
-    encoding: arg.Encoding = None,
-    plugin_dirs: arg.PluginDirs = None,
+    spectra: tuple[str, ...],
+    reference: str,
+    out: Path,
+    properties: tuple[str, ...],
+    components: int | None,
+    preprocess: tuple[str, ...],
+    ranges: tuple[str, ...],
+    cv: str | None,
+    test: str | None,
+    seed: int,
+    as_json: bool,
+    registry: "nird.Registry",
+    settings: dict[str, Any],
 ) -> None:
     """Build a PLS model for each property from the master's spectra."""
     arg.refuse_overwriting(out, *spectra, reference, test)
-    registry = nird.Registry(plugin_dirs or ())
-    settings = {"format": format, "x_unit": x_unit, "y_kind": y_kind, "encoding": encoding}
-    references = nird.read_references(reference, registry=registry, encoding=encoding)
+    references = nird.read_references(reference, registry=registry, encoding=settings["encoding"])
     model = nird.calibrate(
         nird.read_spectra(*spectra, registry=registry, **settings),
         references,
-        properties=properties or (),
+        properties=properties,
         components=components,
-        preprocess=preprocess or (),
-        ranges=[_range(text) for text in ranges or ()],
+        preprocess=preprocess,
+        ranges=[_range(text) for text in ranges],
         cv=_folding(cv),
         seed=seed,
     )

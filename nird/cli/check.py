@@ -1,14 +1,23 @@
-from nird.cli.arguments import ConfigFile, PluginDirs
+"""nird check"""
+
+from pathlib import Path
+
+import click
+
+from nird.cli import arguments as arg
 from nird.errors import DataError
 
 
-def command(config: ConfigFile, plugin_dirs: PluginDirs = None) -> None:
+@click.command()
+@arg.config
+@arg.plugin_dirs
+def command(config: Path, plugin_dirs: tuple[Path, ...]) -> None:
     """Check a configuration, with its models, transfers and plugins. Nothing is written."""
     from nird.daemon.checking import check
     from nird.daemon.preparing import prepare
 
     refusals = []
-    for finding in check(prepare(config, plugin_dirs or ())):
+    for finding in check(prepare(config, plugin_dirs)):
         if finding.refused:
             refusals.append(finding.text)
         else:

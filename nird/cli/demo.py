@@ -1,24 +1,23 @@
 """nird demo"""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument
+import click
 
 from nird.cli import arguments as arg
 from nird.cli.printing import print_table, tell
 
 
-def command(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to build the lab.")] = Path("nird-demo"),
-    plugin_dirs: arg.PluginDirs = None,
-) -> None:
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=arg.PATH, default="nird-demo")
+@arg.plugin_dirs
+def command(folder: Path, plugin_dirs: tuple[Path, ...]) -> None:
     """Run a simulated lab from calibration to results, and leave it to play with."""
     from shlex import quote
 
     from nird.demo import run_demo
 
-    lab, rows = run_demo(folder, plugin_dirs or (), tell)
+    lab, rows = run_demo(folder, plugin_dirs, tell)
     print("\nRMSEP on simulated samples that the model has not seen:\n")
     print_table(["instrument", "property", "before transfer", "after transfer", "on the master"], rows)
     here = quote(str(lab))

@@ -1,39 +1,27 @@
-"""`nird inspect`: what was understood of a file."""
+"""nird inspect"""
 
 import json
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from typer import Argument
+import click
 
-from nird.cli.arguments import AsJson, AxisUnit, Encoding, Format, PluginDirs, SignalKind
+import nird
+from nird.cli import arguments as arg
 from nird.errors import listed
 
-if TYPE_CHECKING:
-    from nird.spectra import Spectra
 
-
-def command(
-    file: Annotated[str, Argument(metavar="FILE", help="A file of spectra; FILE.mat:NAME picks a variable.")],
-    as_json: AsJson = False,
-    format: Format = None,
-    x_unit: AxisUnit = None,
-    y_kind: SignalKind = None,
-    encoding: Encoding = None,
-    plugin_dirs: PluginDirs = None,
-) -> None:
-    """Show what nird reads from a file."""
-    from nird.reading import read_spectra
-    from nird.registry import Registry
-
-    registry = Registry(plugin_dirs or ())
-    spectra = read_spectra(
-        file, registry=registry, format=format, x_unit=x_unit, y_kind=y_kind, encoding=encoding
-    )
+@click.command()
+@click.argument("file")
+@arg.as_json
+@arg.reading
+def command(file: str, as_json: bool, registry: "nird.Registry", settings: dict[str, Any]) -> None:
+    """Show what nird reads from a file. FILE.mat:NAME picks a variable."""
+    spectra = nird.read_spectra(file, registry=registry, **settings)
     print(json.dumps(_as_json(spectra), allow_nan=False) if as_json else _summary(spectra))
 
 
-def _as_json(spectra: "Spectra") -> dict[str, Any]:
+def _as_json(spectra: "nird.Spectra") -> dict[str, Any]:
     scan = spectra.scans[0]
     return {
         "format": spectra.format,
@@ -53,7 +41,7 @@ def _as_json(spectra: "Spectra") -> dict[str, Any]:
     }
 
 
-def _summary(spectra: "Spectra") -> str:
+def _summary(spectra: "nird.Spectra") -> str:
     import numpy as np
 
     scan, finite = spectra.scans[0], spectra.y[np.isfinite(spectra.y)]

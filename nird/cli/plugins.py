@@ -1,25 +1,26 @@
 """nird plugins"""
 
 from dataclasses import MISSING
+from pathlib import Path
 
-from typer import Context, Typer
+import click
 
 import nird
 from nird.cli import arguments as arg
 from nird.cli.printing import print_table, tell
 
-command = Typer(rich_markup_mode=None)
 
-
-@command.callback(invoke_without_command=True)
-def list_plugins(context: Context, plugin_dirs: arg.PluginDirs = None) -> None:
+@click.group(invoke_without_command=True)
+@arg.plugin_dirs
+@click.pass_context
+def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
     """List every plugin with its origin and its options."""
     from nird.options import describe_options, option_fields
     from nird.registry import KINDS
 
     if context.invoked_subcommand:
         return
-    registry = nird.Registry(plugin_dirs or ())
+    registry = nird.Registry(plugin_dirs)
     rows = []
     for contract, entries in registry.entries.items():
         for name, (plugin, origin) in sorted(entries.items()):

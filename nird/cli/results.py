@@ -1,24 +1,30 @@
-import sys
+"""nird results"""
+
 from datetime import datetime
-from typing import Annotated
+from pathlib import Path
 
-from typer import Option
+import click
 
-from nird.cli.arguments import ConfigFile, PluginDirs
+from nird.cli import arguments as arg
+from nird.cli.printing import print_lines
 from nird.errors import UsageError, unknown
 from nird.results import COLUMNS, csv_lines, json_lines
 
 
+@click.command()
+@arg.config
+@click.option("--instrument", metavar="NAME", help="Only this instrument's.")
+@click.option("--sample", metavar="ID", help="Only this sample's.")
+@click.option("--since", metavar="TIME", help="Only those measured since, as 2026-03-01 or 2026-03-01T14:00.")
+@arg.jsonl
+@arg.plugin_dirs
 def command(
-    config: ConfigFile,
-    instrument: Annotated[str | None, Option(metavar="NAME", help="Only this instrument's.")] = None,
-    sample: Annotated[str | None, Option(metavar="ID", help="Only this sample's.")] = None,
-    since: Annotated[
-        str | None,
-        Option(metavar="TIME", help="Only those measured since, as 2026-03-01 or 2026-03-01T14:00."),
-    ] = None,
-    jsonl: Annotated[bool, Option("--jsonl", help="Print JSON Lines instead of CSV.")] = False,
-    plugin_dirs: PluginDirs = None,
+    config: Path,
+    instrument: str | None,
+    sample: str | None,
+    since: str | None,
+    jsonl: bool,
+    plugin_dirs: tuple[Path, ...],
 ) -> None:
     """Print the stored results, oldest first."""
     from nird.config import load_config
@@ -39,6 +45,6 @@ def command(
         ):
             raise UsageError(unknown("instrument", instrument, loaded.instruments))
         if not jsonl:
-            print(",".join(COLUMNS))
+            print_lines([",".join(COLUMNS)])
         for page in store.pages(instrument=instrument, sample=sample, since=start):
-            sys.stdout.write("\n".join(json_lines(page) if jsonl else csv_lines(page)) + "\n")
+            print_lines(json_lines(page) if jsonl else csv_lines(page))

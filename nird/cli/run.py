@@ -1,19 +1,21 @@
-from typing import Annotated
+"""nird run"""
 
-from typer import Option
+from pathlib import Path
 
-from nird.cli.arguments import ConfigFile, PluginDirs
+import click
+
+from nird.cli import arguments as arg
 
 
-def command(
-    config: ConfigFile,
-    once: Annotated[bool, Option("--once", help="Work off the files that are there, then exit.")] = False,
-    plugin_dirs: PluginDirs = None,
-) -> None:
+@click.command()
+@arg.config
+@click.option("--once", is_flag=True, help="Work off the files that are there, then exit.")
+@arg.plugin_dirs
+def command(config: Path, once: bool, plugin_dirs: tuple[Path, ...]) -> None:
     """Watch the instruments' folders and store a result for each spectrum."""
     from nird.daemon.journal import configure_logging
     from nird.daemon.preparing import prepare
     from nird.daemon.supervisor import Daemon
 
     configure_logging()
-    Daemon(prepare(config, plugin_dirs or ()), once=once).run()
+    Daemon(prepare(config, plugin_dirs), once=once).run()

@@ -1,47 +1,56 @@
 """nird transfer"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Option
+import click
 
 import nird
 from nird.cli import arguments as arg
 from nird.cli.printing import print_json, print_table, tell
+from nird.errors import UsageError
 
 
+@click.command()
+@arg.model_file
+@click.option("--master", required=True, metavar="SPECTRA", help="The standards scanned on the master.")
+@click.option("--slave", required=True, metavar="SPECTRA", help="The same samples scanned on the slave.")
+@click.option("--out", required=True, type=arg.PATH, metavar="TRANSFER", help="Where to write the transfer.")
+@click.option(
+    "--method", default="auto", metavar="NAME", help="See `nird plugins`. Default: auto compares all."
+)
+@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Fix an option of the method.")
+@click.option("--reference", metavar="FILE", help="The standards' laboratory values.")
+@click.option(
+    "--force", is_flag=True, help="Keep a transfer that fails its checks. Its results carry a warning."
+)
+@arg.as_json
+@arg.reading
 def command(
-    model_file: arg.ModelFile,
-    master: Annotated[str, Option(metavar="SPECTRA", help="The standards scanned on the master.")],
-    slave: Annotated[str, Option(metavar="SPECTRA", help="The same samples scanned on the slave.")],
-    out: Annotated[Path, Option(metavar="TRANSFER", help="Where to write the transfer.")],
-    method: Annotated[str, Option(metavar="NAME", help="See `nird plugins`.")] = "ds",
-    options: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Fix an option of the method. Repeatable."),
-    ] = None,
-    reference: Annotated[str | None, Option(metavar="FILE", help="The standards' laboratory values.")] = None,
-    as_json: arg.AsJson = False,
-    format: arg.Format = None,
-    x_unit: arg.AxisUnit = None,
-    y_kind: arg.SignalKind = None,
-    encoding: arg.Encoding = None,
-    plugin_dirs: arg.PluginDirs = None,
+    model_file: Path,
+    master: str,
+    slave: str,
+    out: Path,
+    method: str,
+    options: tuple[str, ...],
+    reference: str | None,
+    force: bool,
+    as_json: bool,
+    registry: "nird.Registry",
+    settings: dict[str, Any],
 ) -> None:
     """Fit a slave's transfer from standards. The options for reading files apply to the slave's."""
     from nird.options import describe_options
 
     arg.refuse_overwriting(out, model_file, master, slave, reference)
-    registry = nird.Registry(plugin_dirs or ())
     model = nird.load_model(model_file)
     transfer = nird.fit_transfer(
         model,
         master=nird.read_spectra(master, registry=registry),
-        slave=nird.read_spectra(
-            slave, registry=registry, format=format, x_unit=x_unit, y_kind=y_kind, encoding=encoding
-        ),
+        slave=nird.read_spectra(slave, registry=registry, **settings),
         method=method,
-        options=arg.key_values(options),
+        options=dict(map(_key_value, options)),
+        force=force,
         reference=nird.read_references(reference, registry=registry) if reference else None,
         registry=registry,
     )
@@ -56,3 +65,10 @@ def command(
         )
         print_table(["method", *model.names, "options"], rows)
     tell(f"Wrote {out}: {transfer.method}, fingerprint {transfer.fingerprint}.")
+
+
+def _key_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError(f'--set takes KEY=VALUE; got "{text}"')
+    return key.strip().replace("-", "_"), value.strip()

@@ -1,31 +1,37 @@
 """nird validate"""
 
+from pathlib import Path
+from typing import Any
+
+import click
+
 import nird
 from nird.cli import arguments as arg
 from nird.cli.printing import print_figures, print_json, tell
 
 
+@click.command()
+@arg.model_file
+@arg.spectra
+@arg.reference
+@arg.transfer_file
+@arg.as_json
+@arg.reading
 def command(
-    model_file: arg.ModelFile,
-    spectra: arg.SpectraFiles,
-    reference: arg.ReferenceFile,
-    transfer_file: arg.TransferFile = None,
-    as_json: arg.AsJson = False,
-    format: arg.Format = None,
-    x_unit: arg.AxisUnit = None,
-    y_kind: arg.SignalKind = None,
-    encoding: arg.Encoding = None,
-    plugin_dirs: arg.PluginDirs = None,
+    model_file: Path,
+    spectra: tuple[str, ...],
+    reference: str,
+    transfer_file: Path | None,
+    as_json: bool,
+    registry: "nird.Registry",
+    settings: dict[str, Any],
 ) -> None:
     """Compare predictions with laboratory values."""
-    registry = nird.Registry(plugin_dirs or ())
     model, transfer = arg.model_and_transfer(model_file, transfer_file, registry)
     validation = nird.validate(
         model,
-        nird.read_spectra(
-            *spectra, registry=registry, format=format, x_unit=x_unit, y_kind=y_kind, encoding=encoding
-        ),
-        nird.read_references(reference, registry=registry, encoding=encoding),
+        nird.read_spectra(*spectra, registry=registry, **settings),
+        nird.read_references(reference, registry=registry, encoding=settings["encoding"]),
         transfer=transfer,
     )
     tell(*validation.notes)
