@@ -67,6 +67,16 @@ def rms(values: Matrix, axis: int | None = None) -> Vector:
     return np.asarray(np.sqrt(np.mean(np.square(values), axis=axis)))
 
 
+def arms(master: Matrix, slave: Matrix) -> float:
+    """ARMS as Li et al. (2024) report it: the mean over samples of the root of the mean absolute difference."""
+    return float(np.sqrt(np.abs(master - slave).mean(axis=-1)).mean())
+
+
+def prcorrected(before: float, after: float) -> float:
+    """The share of the spectral difference that a transfer removed, from ARMS. NaN if there was none."""
+    return 1 - (after / before) ** 2 if before else float("nan")
+
+
 def figures_of_merit(reference: Vector, predicted: Vector) -> dict[str, float | None]:
     """RMSEP, R², bias, SEP, slope and RPD; None where there are too few samples.
 
