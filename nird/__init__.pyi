@@ -3,6 +3,7 @@ from .artifacts import load_transfer as load_transfer
 from .artifacts import save as save
 from .calibration.building import calibrate as calibrate
 from .calibration.fitting import fit_transfer as fit_transfer
+from .calibration.performance import transfer_performance as transfer_performance
 from .calibration.standards import choose_standards as choose_standards
 from .calibration.validating import validate as validate
 from .chemometrics.components import principal_axes as principal_axes
@@ -23,6 +24,9 @@ from .plugin import hookimpl as hookimpl
 from .reading import read_references as read_references
 from .reading import read_spectra as read_spectra
 from .registry import Registry as Registry
+from .reports.page import Report as Report
+from .reports.transfer import transfer_report as transfer_report
+from .reports.validation import validation_report as validation_report
 from .results import COLUMNS as COLUMNS
 from .results import Result as Result
 from .results import csv_lines as csv_lines

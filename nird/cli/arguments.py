@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -42,6 +43,7 @@ plugin_dirs = click.option(
     help="A folder of plugins. Repeatable.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+report = click.option("--report", type=PATH, metavar="FILE.html", help="Write a report, as one HTML page.")
 jsonl = click.option("--jsonl", is_flag=True, help="Print JSON Lines, not CSV.")
 
 _READ_SETTINGS: dict[str, dict[str, Any]] = {
@@ -73,6 +75,18 @@ def reading(command: Command) -> Command:
 def refuse_overwriting(out: Path | None, *inputs: str | Path | None) -> None:
     if out and out.exists() and any(each and Path(each).exists() and out.samefile(each) for each in inputs):
         raise UsageError(f"{out} is one of the command's inputs; write to another file")
+
+
+def check_report(report: Path | None, *inputs: str | Path | None, out: Path | None = None) -> None:
+    """Refuse, before any work is done, a report that would replace another of the command's files."""
+    if report is None:
+        return
+    refuse_overwriting(report, *inputs)
+    # Letter case aside, since some file systems ignore it and neither file need exist yet.
+    if out and os.path.realpath(report).casefold() == os.path.realpath(out).casefold():
+        raise UsageError(f"--report and --out both name {out}; write the report to another file")
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--report takes a file name that ends in .html; got {report}")
 
 
 def model_and_transfer(

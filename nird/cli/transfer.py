@@ -24,6 +24,7 @@ from nird.errors import UsageError
 @click.option(
     "--force", is_flag=True, help="Keep a transfer that fails its checks. Its results carry a warning."
 )
+@arg.report
 @arg.as_json
 @arg.reading
 def command(
@@ -35,6 +36,7 @@ def command(
     options: tuple[str, ...],
     reference: str | None,
     force: bool,
+    report: Path | None,
     as_json: bool,
     registry: "nird.Registry",
     settings: dict[str, Any],
@@ -43,28 +45,41 @@ def command(
     from nird.options import describe_options
 
     arg.refuse_overwriting(out, model_file, master, slave, reference)
+    arg.check_report(report, model_file, master, slave, reference, out=out)
     model = nird.load_model(model_file)
+    standards: dict[str, Any] = {
+        "master": nird.read_spectra(master, registry=registry),
+        "slave": nird.read_spectra(slave, registry=registry, **settings),
+        "reference": nird.read_references(reference, registry=registry) if reference else None,
+    }
     transfer = nird.fit_transfer(
         model,
-        master=nird.read_spectra(master, registry=registry),
-        slave=nird.read_spectra(slave, registry=registry, **settings),
+        **standards,
         method=method,
         options=dict(map(_key_value, options)),
         force=force,
-        reference=nird.read_references(reference, registry=registry) if reference else None,
         registry=registry,
     )
     nird.save(transfer, out)
     tell(*transfer.notes)
-    if as_json:
-        print_json(transfer.summary(model.names))
-    else:
-        tell(f"Root mean square error on held-out standards ({len(transfer.standards)}):")
+    if not as_json:
+        tell(f"Root mean square error on held-out standards ({len(transfer.standards)}); * marks the choice:")
+        marks = {transfer.method: " *"}
         rows = (
-            [each.method, *each.errors.tolist(), describe_options(each.options)] for each in transfer.trials
+            [each.method + marks.get(each.method, ""), *each.errors.tolist(), describe_options(each.options)]
+            for each in transfer.trials
         )
         print_table(["method", *model.names, "options"], rows)
     tell(f"Wrote {out}: {transfer.method}, fingerprint {transfer.fingerprint}.")
+    if as_json or report:
+        performance = nird.transfer_performance(model, transfer, **standards)
+    if as_json:
+        print_json({**transfer.summary(model.names), "held_out": performance.summary()})
+    if report:
+        from nird.reports.transfer import performance_report
+
+        performance_report(model, transfer, performance).save(report)
+        tell(f"Wrote {report}.")
 
 
 def _key_value(text: str) -> tuple[str, str]:

@@ -15,6 +15,7 @@ from nird.cli.printing import print_figures, print_json, tell
 @arg.spectra
 @arg.reference
 @arg.transfer_file
+@arg.report
 @arg.as_json
 @arg.reading
 def command(
@@ -22,20 +23,22 @@ def command(
     spectra: tuple[str, ...],
     reference: str,
     transfer_file: Path | None,
+    report: Path | None,
     as_json: bool,
     registry: "nird.Registry",
     settings: dict[str, Any],
 ) -> None:
     """Compare predictions with laboratory values."""
+    arg.check_report(report, model_file, *spectra, reference, transfer_file)
     model, transfer = arg.model_and_transfer(model_file, transfer_file, registry)
-    validation = nird.validate(
-        model,
-        nird.read_spectra(*spectra, registry=registry, **settings),
-        nird.read_references(reference, registry=registry, encoding=settings["encoding"]),
-        transfer=transfer,
-    )
+    scans = nird.read_spectra(*spectra, registry=registry, **settings)
+    references = nird.read_references(reference, registry=registry, encoding=settings["encoding"])
+    validation = nird.validate(model, scans, references, transfer=transfer)
     tell(*validation.notes)
     if as_json:
         print_json({"properties": validation.properties, "notes": validation.notes})
     else:
         print_figures(validation.properties)
+    if report:
+        nird.validation_report(model, scans, references, transfer=transfer).save(report)
+        tell(f"Wrote {report}.")

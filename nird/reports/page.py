@@ -1,0 +1,52 @@
+"""Filling a template, and the finished page."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from nird import __version__
+from nird.artifacts import write_atomically
+from nird.errors import about
+from nird.options import describe_options
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """One HTML page that needs no other file."""
+
+    html: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with about(path):
+            write_atomically(Path(path), self.html.encode(errors="replace"))
+
+
+def render(template: str, **values: Any) -> Report:
+    made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %z")
+    return Report(_environment().get_template(template).render(version=__version__, made=made, **values))
+
+
+def _cell(value: object) -> object:
+    if value is None:
+        return "n/a"
+    if isinstance(value, float):
+        return f"{value:{'.0f' if 1e3 <= abs(value) < 1e9 else '#.4g'}}".replace("-", "−")
+    return value
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("nird.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": _cell, "options": describe_options}
+    return environment

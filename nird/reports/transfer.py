@@ -1,0 +1,59 @@
+"""The report on a transfer."""
+
+from nird.calibration.performance import Performance, transfer_performance
+from nird.model import Model
+from nird.reports import plots
+from nird.reports.page import Report, render
+from nird.reports.plots import AFTER, BEFORE, MASTER, Curves, Points
+from nird.spectra import References, Spectra
+from nird.transfer import Transfer
+
+
+def transfer_report(
+    model: Model, transfer: Transfer, *, master: Spectra, slave: Spectra, reference: References | None = None
+) -> Report:
+    """The page for a transfer, given the standards that `fit_transfer` was given."""
+    performance = transfer_performance(model, transfer, master=master, slave=slave, reference=reference)
+    return performance_report(model, transfer, performance)
+
+
+def performance_report(model: Model, transfer: Transfer, performance: Performance) -> Report:
+    figures = performance.summary()
+    properties = []
+    for index, each in enumerate(model.properties):
+        merit, targets = figures["properties"][each.name], performance.targets[:, index]
+        before = Points("Before", BEFORE, "s", targets, performance.before.predictions[:, index])
+        after = Points("After, held out", AFTER, "o", targets, performance.after.predictions[:, index])
+        against = merit["against"].capitalize()
+        images = {
+            "agreement": plots.agreement([before, after], against),
+            "residuals": plots.residuals([after], against),
+        }
+        properties.append({"name": each.name, "unit": each.unit, "rmsecv": each.rmsecv, **merit, **images})
+    return render(
+        "transfer.html",
+        model=model,
+        transfer=transfer,
+        # Standards that were left out have a table of their own.
+        notes=[note for note in transfer.notes if not note.endswith(tuple(transfer.excluded.values()))],
+        spectral=figures["spectra"],
+        images=_spectral_plots(model, transfer, performance),
+        properties=properties,
+    )
+
+
+def _spectral_plots(model: Model, transfer: Transfer, performance: Performance) -> dict[str, str]:
+    master = Curves("Master", MASTER, performance.standards.master)
+    signal = "Signal" if transfer.y_kind == "unknown" else transfer.y_kind.replace("_", " ").capitalize()
+    stages = [("before", "Slave", BEFORE, performance.before.spectra)]
+    if performance.changes_spectra:
+        stages.append(("after", "Transferred slave", AFTER, performance.after.spectra))
+    images = {}
+    for stage, label, colour, rows in stages:
+        slave, difference = (
+            Curves(label, colour, rows),
+            Curves(f"Master − {label.lower()}", colour, master.rows - rows),
+        )
+        images[stage] = plots.spectra(model.x, [master, slave], model.x_unit, signal)
+        images[f"difference_{stage}"] = plots.spectra(model.x, [difference], model.x_unit, "Difference")
+    return images
