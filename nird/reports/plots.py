@@ -63,7 +63,7 @@ def plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
         with matplotlib.style.context(["default", _STYLE]):
             figure = Figure(figsize=(4.8, 3.2))
             # Fixed margins line the plots up, and spare the second drawing that a layout engine needs.
-            axes = figure.add_axes((0.155, 0.14, 0.82, 0.76))
+            axes = figure.add_axes((0.155, 0.14, 0.8, 0.76))
             draw(axes, *arguments, **options)
             if labels := axes.get_legend_handles_labels()[1]:
                 axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), borderaxespad=0.2)
@@ -80,7 +80,11 @@ def spectra(axes: Axes, x: Vector, groups: Sequence[Curves], x_unit: str, y_labe
         band = axes.fill_between(x, rows.min(axis=0), rows.max(axis=0), color=colour, alpha=0.2, linewidth=0)
         band.set_rasterized(len(x) > _MOST_VECTOR_POINTS)
         axes.plot(x, rows.mean(axis=0), dashes, color=colour, linewidth=1.2, label=label)
-    names = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm⁻¹)", "unknown": "Position"}
+    names = {
+        "nm": "Wavelength (nm)",
+        "cm-1": "Wavenumber (cm⁻¹)",
+        "unknown": "Spectral axis (unit not stated)",
+    }
     axes.set(xlabel=names.get(x_unit, x_unit), ylabel=y_label)
     axes.margins(x=0)
 
