@@ -1,28 +1,12 @@
-import os
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from support import ROOT, rows, shared
+from support import ROOT, blocks, follow, rows, shared
 
 import nird
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / "docs" / page).read_text(), re.M | re.S)
-
-
-def follow(page, folder):
-    """Run a page's shell commands in order, as a reader would."""
-    script = "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT\n" + "\n".join(blocks(page, "sh"))
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    command = ["timeout", "100", "bash", "-eo", "pipefail", "-c", script]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 def test_the_tutorial(tmp_path):

@@ -8,6 +8,8 @@ import click
 import nird
 from nird.cli import arguments as arg
 from nird.cli.printing import print_table, tell
+from nird.cli.transfer import _key_value
+from nird.errors import PluginError
 
 
 @click.group(invoke_without_command=True)
@@ -31,3 +33,22 @@ def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
             rows.append([KINDS[contract].label, name, origin, describe_options(defaults)])
     print_table(["kind", "name", "origin", "options"], rows)
     tell(*(f"{origin} did not load: {error}" for origin, error in registry.broken.items()))
+
+
+@command.command()
+@click.argument("file", type=arg.PATH)
+@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Fix an option of the method.")
+@arg.plugin_dirs
+@click.pass_context
+def check(
+    context: click.Context, file: Path, options: tuple[str, ...], plugin_dirs: tuple[Path, ...]
+) -> None:
+    """Run the conformance checks on the plugins in a file."""
+    from nird.testing import check_file
+
+    before_subcommand = context.parent.params["plugin_dirs"] if context.parent else ()
+    registry = nird.Registry((*before_subcommand, *plugin_dirs))
+    report = check_file(file, dict(map(_key_value, options)), registry)
+    print(report)
+    if report.failed:
+        raise PluginError(f"{file} failed {len(report.failed)} of {len(report.findings)} checks")

@@ -1,0 +1,8 @@
+"""Conformance checks for plugins, to call from their own tests. See docs/plugins.md."""
+
+from nird.testing.files import check_file
+from nird.testing.outputs import check_output
+from nird.testing.report import Finding, Report
+from nird.testing.transfers import check_transfer
+
+__all__ = ["Finding", "Report", "check_file", "check_output", "check_transfer"]

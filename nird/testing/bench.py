@@ -1,0 +1,110 @@
+"""A transfer method on a simulated pair of instruments."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nird.calibration.building import calibrate
+from nird.calibration.fitting import fit_transfer
+from nird.errors import DataError, about, blaming
+from nird.model import Model
+from nird.options import configure, describe_options, options_of
+from nird.plugin import Arrays, Standards, TransferMethod
+from nird.records import digest, flatten
+from nird.registry import Entry, Registry
+from nird.simulation import SimulatedLab, simulate
+from nird.spectra import Matrix, read_only
+from nird.transfer import Transfer, Transferred, apply_method, fit_method
+
+CALIBRATION, STANDARDS, OTHER_STANDARDS, NEW = range(70), range(12), range(12, 24), range(70, 100)
+
+
+class Run(NamedTuple):
+    """One set of options, fitted and applied to new spectra."""
+
+    plugin: TransferMethod
+    fitted: Arrays
+    output: Transferred
+
+
+def label(plugin: TransferMethod) -> str:
+    return f"with {describe_options(options_of(plugin)) or 'no options'}"
+
+
+def registry_with(method: type[TransferMethod]) -> Registry:
+    """The usual plugins, with this class in place of any installed copy of it."""
+    registry = Registry()
+    registry.entries[TransferMethod][method.name] = Entry(method, method.__module__)
+    return registry
+
+
+@cache
+def calibrated_lab() -> tuple[SimulatedLab, Model]:
+    lab = simulate()
+    return lab, calibrate(lab.master.take(CALIBRATION), lab.references)
+
+
+class Bench:
+    def __init__(self, method: type[TransferMethod], options: Mapping[str, Any]) -> None:
+        self.method, self.options = method, options
+        self.lab, model = calibrated_lab()
+        # A copy, which a faulty plugin cannot spoil for the next one.
+        self.model = deepcopy(model)
+        self.slave = self.lab.slaves["intake"]
+        self.references = np.column_stack([self.lab.references.values[name] for name in self.model.names])
+        self.standards = self.pair(STANDARDS)
+        self.spectra: Matrix = read_only(self.slave.y[NEW])
+        self.before = self.inputs()
+        self.runs: list[Run] = []
+
+    def pair(self, rows: range) -> Standards:
+        ids = [self.slave.ids[row] for row in rows]
+        return Standards(ids, self.lab.master.y[rows], self.slave.y[rows], self.references[rows])
+
+    def inputs(self) -> dict[str, str]:
+        """A digest of each thing that the method is given."""
+        given = {
+            "the standards": vars(self.standards),
+            "the spectra": self.spectra,
+            "the model": (self.model, self.model.principal_components),
+        }
+        digests = {}
+        for name, value in given.items():
+            arrays: dict[str, Any] = {}
+            digests[name] = digest(flatten(value, arrays), arrays)
+        return digests
+
+    def run(self, plugin: TransferMethod, standards: Standards) -> Run:
+        with about(label(plugin)):
+            fitted = fit_method(plugin, standards, self.model)
+            return Run(plugin, fitted, apply_method(plugin, fitted, self.model, self.spectra))
+
+    def run_candidates(self, standards: Standards) -> Iterator[Run]:
+        """Every combination of candidates, but for those that the method refuses with `DataError`."""
+        grid: dict[str, list[Any]] = {}
+        with blaming(self.method.name):
+            for name, values in self.method.candidates(standards).items():
+                if name not in self.options:
+                    grid[name] = list(values)
+        for values in product(*grid.values()):
+            with blaming(self.method.name):
+                plugin = configure(self.method, {**dict(zip(grid, values, strict=True)), **self.options})
+            with suppress(DataError):
+                yield self.run(plugin, standards)
+
+    def fit_transfer(self, method: str, options: Mapping[str, Any]) -> Transfer:
+        return fit_transfer(
+            self.model,
+            master=self.lab.master,
+            slave=self.slave.take(STANDARDS),
+            reference=self.lab.references,
+            method=method,
+            options=options,
+            force=True,
+            registry=registry_with(self.method),
+        )
