@@ -1,0 +1,1 @@
+"""Benchmarks of nird beside other libraries. Run them with `python -m benchmarks NAME...`."""
