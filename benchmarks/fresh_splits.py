@@ -32,9 +32,7 @@ def run() -> None:
     for column in errors.cells["auto"]:
         best = errors.best(list(peers.GRID), column)
         figures = [number(errors.mean(row, column)) for row in ("auto", best, "chemotools SST", "limit")]
-        rows.append(
-            [column, *figures, best, errors.wins("auto", best, column), errors.count("refused", column)]
-        )
+        rows.append([column, *figures, best, errors.wins("auto", best, column), errors.count("refused", column)])
     header = [
         "`auto`",
         "Best peer",

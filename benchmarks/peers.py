@@ -16,9 +16,7 @@ Peer = Callable[[nird.Model, nird.Matrix, nird.Matrix, nird.Matrix], nird.Matrix
 
 
 def _chemotools(make: Callable[..., Any], **settings: Any) -> Peer:
-    return lambda model, master, slave, new: model.predict(
-        make(**settings).fit(slave, X_source=master).transform(new)
-    )
+    return lambda model, master, slave, new: model.predict(make(**settings).fit(slave, X_source=master).transform(new))
 
 
 def _pynir(make: Callable[..., Any], **settings: Any) -> Peer:
@@ -29,13 +27,9 @@ def _pynir(make: Callable[..., Any], **settings: Any) -> Peer:
     return peer
 
 
-def _slope_and_bias(
-    model: nird.Model, master: nird.Matrix, slave: nird.Matrix, new: nird.Matrix
-) -> nird.Matrix:
+def _slope_and_bias(model: nird.Model, master: nird.Matrix, slave: nird.Matrix, new: nird.Matrix) -> nird.Matrix:
     columns = zip(*(model.predict(each).T for each in (master, slave, new)), strict=True)
-    return np.column_stack(
-        [CalibrationTransfer.BS().fit(to, of).transform(given) for to, of, given in columns]
-    )
+    return np.column_stack([CalibrationTransfer.BS().fit(to, of).transform(given) for to, of, given in columns])
 
 
 def _bias(model: nird.Model, master: nird.Matrix, slave: nird.Matrix, new: nird.Matrix) -> nird.Matrix:
@@ -61,19 +55,14 @@ DEFAULTS: dict[str, Peer] = {
 GRID: dict[str, Peer] = {
     **_QUICK_DEFAULTS,
     **{f"chemotools SST({count})": _sst(n_components=count) for count in (1, 3, 4, 6, 8)},
-    **{
-        f"pynir SST({count})": _pynir(CalibrationTransfer.SST, n_components=count)
-        for count in (1, 3, 4, 6, 8)
-    },
+    **{f"pynir SST({count})": _pynir(CalibrationTransfer.SST, n_components=count) for count in (1, 3, 4, 6, 8)},
     "chemotools PDS(3, 1)": _pds(window_length=3, n_components=1, scale=False),
     "chemotools PDS(12, 2)": _pds(window_length=12, n_components=2, scale=False),
 }
 _COMPONENTS = {name: int(name[-2]) for name in GRID if name.endswith(")")}
 
 
-def errors(
-    case: Case, standards: Sequence[str], peers: Mapping[str, Peer]
-) -> Iterator[tuple[str, nird.Vector]]:
+def errors(case: Case, standards: Sequence[str], peers: Mapping[str, Peer]) -> Iterator[tuple[str, nird.Vector]]:
     """Each peer's RMSEP, but for settings that need more standards."""
     master, slave = (case.on_model_axis(each, standards) for each in (case.task.master, case.slave))
     new = case.on_model_axis(case.slave, case.split.test)

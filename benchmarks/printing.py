@@ -14,9 +14,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str | float
     """Print a table, with floats to this many significant digits."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        print(
-            f"| {' | '.join(number(each, digits) if isinstance(each, float) else str(each) for each in row)} |"
-        )
+        print(f"| {' | '.join(number(each, digits) if isinstance(each, float) else str(each) for each in row)} |")
 
 
 def number(value: float, digits: int = 3) -> str:

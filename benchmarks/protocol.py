@@ -71,9 +71,7 @@ class Case:
     ) -> nird.Transfer:
         """Forced, so that every transfer is scored. `.forced` says that nird would have refused it."""
         master, slave = (self.scans(each, standards) for each in (self.task.master, self.slave))
-        return nird.fit_transfer(
-            self.model, master=master, slave=slave, method=method, options=options, force=True
-        )
+        return nird.fit_transfer(self.model, master=master, slave=slave, method=method, options=options, force=True)
 
     def results(self, transfer: nird.Transfer) -> list[nird.Result]:
         return nird.predict(self.model, self.scans(self.slave, self.split.test), transfer=transfer)
@@ -91,15 +89,11 @@ class Case:
 
     def recalibrated(self) -> nird.Matrix:
         model = self.task.calibrate(self.slave, self.split)
-        return self.column(
-            nird.predict(model, self.scans(self.slave, self.split.test), transfer=None), "estimate"
-        )
+        return self.column(nird.predict(model, self.scans(self.slave, self.split.test), transfer=None), "estimate")
 
     def rmsep(self, predicted: nird.Matrix) -> nird.Vector:
         """For each property. A missing reference value is skipped; a missing prediction gives NaN."""
-        return np.asarray(
-            np.sqrt(np.mean((predicted - self.truth) ** 2, axis=0, where=np.isfinite(self.truth)))
-        )
+        return np.asarray(np.sqrt(np.mean((predicted - self.truth) ** 2, axis=0, where=np.isfinite(self.truth))))
 
 
 class Scores:
@@ -120,9 +114,7 @@ class Scores:
 
     def best(self, rows: Sequence[str], column: str) -> str:
         """The row with the least mean, of those that ran on this column."""
-        return min(
-            (row for row in rows if column in self.cells.get(row, {})), key=lambda row: self.mean(row, column)
-        )
+        return min((row for row in rows if column in self.cells.get(row, {})), key=lambda row: self.mean(row, column))
 
     def wins(self, row: str, other: str, column: str) -> str:
         won = np.less(self.cells[row][column], self.cells[other][column])

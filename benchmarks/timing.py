@@ -7,9 +7,7 @@ from timeit import Timer
 FEWEST_RUNS = 3
 
 
-def seconds(
-    work: Callable[[], object], budget: float = 1.0, clock: Callable[[], float] = time.perf_counter
-) -> float:
+def seconds(work: Callable[[], object], budget: float = 1.0, clock: Callable[[], float] = time.perf_counter) -> float:
     """The quickest of the runs that fit in `budget` seconds. The others include imports and other processes."""
     timer, end = Timer(work, timer=clock), time.perf_counter() + budget
     runs: list[float] = []

@@ -84,9 +84,7 @@ def load(file: PathOrBytes, expected: type[A]) -> A:
                 raise DataError(f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GiB")
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format_version"] > FORMAT_VERSION:
-                raise DataError(
-                    f"it was written by nird {manifest['nird_version']}, in a newer format; upgrade nird"
-                )
+                raise DataError(f"it was written by nird {manifest['nird_version']}, in a newer format; upgrade nird")
             arrays = {
                 name.removesuffix(".npy"): read_only(np.load(archive.open(name), allow_pickle=False))
                 for name in archive.namelist()
@@ -131,6 +129,4 @@ def _naming(file: PathOrBytes) -> Any:
 def _replay(model: Model, probes: Probes, predictions: Matrix) -> None:
     tolerance = [1e-4 * each.rmsecv + 1e-9 * abs(each.intercept) for each in model.properties]
     if not (np.abs(predictions - probes.predictions) <= tolerance).all():
-        raise DataError(
-            "it no longer predicts what it did when it was made: a plugin or a library has changed"
-        )
+        raise DataError("it no longer predicts what it did when it was made: a plugin or a library has changed")

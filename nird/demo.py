@@ -36,9 +36,7 @@ _INSTRUMENT = """\
 """
 
 
-def run_demo(
-    folder: Path, plugin_dirs: Iterable[Path], tell: Callable[[str], None]
-) -> tuple[Path, list[list[object]]]:
+def run_demo(folder: Path, plugin_dirs: Iterable[Path], tell: Callable[[str], None]) -> tuple[Path, list[list[object]]]:
     """Build and run the lab. Returns its folder, and the errors by instrument and property."""
     folder = _unused(folder)
     tell("Simulating a master and two slave spectrometers; none of these spectra was measured.")
@@ -80,9 +78,7 @@ def _calibrate(folder: Path, lab: SimulatedLab) -> nird.Model:
     nird.write_spectra(spectra, folder / "calibration/master.csv")
     with (folder / "calibration/reference.csv").open("w", newline="") as file:
         header = ["sample_id", *(f"{name} ({unit})" for name, unit in lab.references.units.items())]
-        csv.writer(file).writerows(
-            [header, *zip(lab.references.ids, *lab.references.values.values(), strict=True)]
-        )
+        csv.writer(file).writerows([header, *zip(lab.references.ids, *lab.references.values.values(), strict=True)])
     model = nird.calibrate(spectra, lab.references)
     nird.save(model, folder / "models/grain.nird")
     return model
@@ -93,9 +89,7 @@ def _export(folder: Path, spectra: nird.Spectra) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for sample_id, y in zip(spectra.ids, spectra.y, strict=True):
         pairs = np.column_stack([spectra.x, y])
-        np.savetxt(
-            folder / f"{sample_id}.csv", pairs, "%.7g", ",", header="Wavelength (nm),Absorbance", comments=""
-        )
+        np.savetxt(folder / f"{sample_id}.csv", pairs, "%.7g", ",", header="Wavelength (nm),Absorbance", comments="")
 
 
 @contextmanager
@@ -119,9 +113,7 @@ def _await_results(folder: Path, daemon: subprocess.Popen[bytes], expected: int)
     raise nird.DataError(f"the daemon did not deliver its results; see {folder / 'daemon.log'}")
 
 
-def _errors(
-    lab: SimulatedLab, model: nird.Model, results: Sequence[dict[str, str]]
-) -> Iterator[list[object]]:
+def _errors(lab: SimulatedLab, model: nird.Model, results: Sequence[dict[str, str]]) -> Iterator[list[object]]:
     def untransferred(spectra: nird.Spectra) -> dict[str, dict[str, float]]:
         return nird.validate(model, spectra.take(SCANNED), lab.references, transfer=None).properties
 

@@ -14,7 +14,7 @@ from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import figures_of_merit, rms
 from nird.records import Artifact, Probes, Record
-from nird.spectra import Matrix, Vector
+from nird.spectra import Matrix, Vector, read_only
 from nird.units import XUnit, YKind
 
 
@@ -108,13 +108,11 @@ class Model(Artifact):
     @cached_property
     def principal_components(self) -> Components:
         """Of the calibration spectra, before preprocessing."""
-        return principal_components(self.calibration)
+        return Components(*map(read_only, principal_components(self.calibration)))
 
     def predict(self, spectra: Matrix) -> Matrix:
         """Unchecked predictions for master spectra on the axis `x`. Shape (spectra, properties)."""
-        return np.column_stack(
-            [each.predict(preprocessed) for each, preprocessed in self.preprocess(spectra)]
-        )
+        return np.column_stack([each.predict(preprocessed) for each, preprocessed in self.preprocess(spectra)])
 
     def preprocess(self, spectra: Matrix) -> Iterator[tuple[PropertyModel, Matrix]]:
         """Each property with the spectra as it sees them."""

@@ -20,9 +20,7 @@ def options_of(plugin: Plugin) -> dict[str, Any]:
 
 
 def describe_options(options: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{name}={f'{value:g}' if isinstance(value, float) else value}" for name, value in options.items()
-    )
+    return " ".join(f"{name}={f'{value:g}' if isinstance(value, float) else value}" for name, value in options.items())
 
 
 def checked_options(plugin: type[Plugin], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -38,9 +36,7 @@ def checked_options(plugin: type[Plugin], options: Mapping[str, Any]) -> dict[st
             checked[name] = _adapter(plugin, name).validate_python(value)
         except ValidationError as error:
             problem = error.errors()[0]["msg"]
-            raise UsageError(
-                f"{plugin.name} option {name}: {problem[0].lower()}{problem[1:]}; got {value!r}"
-            ) from None
+            raise UsageError(f"{plugin.name} option {name}: {problem[0].lower()}{problem[1:]}; got {value!r}") from None
     return checked
 
 

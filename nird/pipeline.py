@@ -45,9 +45,7 @@ class Pipeline:
         """Bring spectra onto the model's axis, or raise `DataError` if they do not cover it."""
         aligned = align(spectra, self.model.x, self.model.x_unit, (self.transfer or self.model).y_kind)
         measurements = []
-        for sample_id, scan, values, spectrum in zip(
-            spectra.ids, spectra.scans, spectra.y, aligned, strict=True
-        ):
+        for sample_id, scan, values, spectrum in zip(spectra.ids, spectra.scans, spectra.y, aligned, strict=True):
             digest = sha256(values.data).digest()[:16]
             time = scan.measured_at.isoformat() if scan.measured_at else ""
             identity = sha256(ascii((instrument, sample_id, time)).encode() + digest).digest()[:16]
@@ -84,9 +82,7 @@ class Pipeline:
             by_property.append(map(Result._make, zip(*columns, strict=True)))
         return list(zip(*by_property, strict=True))
 
-    def stream(
-        self, files: Iterable[Spectra | NirdError], instrument: str = ""
-    ) -> Iterator[list[Result] | NirdError]:
+    def stream(self, files: Iterable[Spectra | NirdError], instrument: str = "") -> Iterator[list[Result] | NirdError]:
         """Results in batches, and an error in place of each file that cannot be used."""
         waiting: list[Measurement] = []
         for spectra in files:
@@ -107,9 +103,7 @@ class Pipeline:
             yield list(chain.from_iterable(self.results(measurements[first : first + BATCH])))
 
 
-def predict(
-    model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = ""
-) -> list[Result]:
+def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = "") -> list[Result]:
     """A result for each spectrum and property. `transfer=None` says that the spectra are the master's."""
     if not isinstance(spectra, Spectra):
         raise UsageError(f"predict takes nird.Spectra, not {type(spectra).__name__}; see nird.read_spectra")

@@ -86,9 +86,7 @@ def read_files(
             yield item
 
 
-def read_spectra(
-    *paths: AnyPath | Iterable[AnyPath], registry: Registry | None = None, **settings: Any
-) -> Spectra:
+def read_spectra(*paths: AnyPath | Iterable[AnyPath], registry: Registry | None = None, **settings: Any) -> Spectra:
     """Files and folders as one set of spectra, on their commonest axis. `settings`: see ReadSettings."""
     flat = [path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)]
     parts = []

@@ -6,13 +6,15 @@ from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nird.errors import DataError
-from nird.spectra import Matrix
+from nird.spectra import Matrix, read_only
+
+R = TypeVar("R", bound="Record")
 
 UNSTORED = {"stored": False}
 
@@ -62,9 +64,7 @@ def flatten(value: Any, arrays: dict[str, NDArray[Any]], path: str = "") -> Any:
         }
         return {"record": type(value).__name__, **flatten(items, arrays, path)}
     if isinstance(value, Mapping):
-        return {
-            "items": {key: flatten(item, arrays, f"{path}.{key}".lstrip(".")) for key, item in value.items()}
-        }
+        return {"items": {key: flatten(item, arrays, f"{path}.{key}".lstrip(".")) for key, item in value.items()}}
     if isinstance(value, tuple | list):
         return [flatten(item, arrays, f"{path}.{index}") for index, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
@@ -80,6 +80,14 @@ def rebuild(tree: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
         return arrays[tree["array"]]
     items = {key: rebuild(item, arrays) for key, item in tree["items"].items()}
     return Record.by_name[tree["record"]](**items) if "record" in tree else items
+
+
+def frozen(record: R) -> R:
+    """The record with every array read-only, so that no plugin can change it."""
+    arrays: dict[str, NDArray[Any]] = {}
+    tree = flatten(record, arrays)
+    copy: R = rebuild(tree, {name: read_only(array) for name, array in arrays.items()})
+    return copy
 
 
 def digest(tree: Any, arrays: Mapping[str, NDArray[Any]]) -> str:

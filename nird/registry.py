@@ -43,9 +43,7 @@ class Registry:
 
     def __init__(self, plugin_dirs: Iterable[str | os.PathLike[str]] = ()) -> None:
         from_environment = filter(None, os.environ.get("NIRD_PLUGIN_DIRS", "").split(os.pathsep))
-        self.plugin_dirs = tuple(
-            dict.fromkeys(Path(each).resolve() for each in (*plugin_dirs, *from_environment))
-        )
+        self.plugin_dirs = tuple(dict.fromkeys(Path(each).resolve() for each in (*plugin_dirs, *from_environment)))
         self.entries: dict[type[Any], dict[str, Entry]] = {contract: {} for contract in KINDS}
         self.broken: dict[str, str] = {}
         for origin, load in self._sources():

@@ -71,7 +71,5 @@ def _absorbance(contents: dict[str, Vector], instrument: Instrument) -> Matrix:
     for name, bands in _BANDS.items():
         for centre, width, height in bands:
             seen = np.hypot(width, instrument.blur_nm)
-            y += np.outer(
-                contents[name] / 100, height * width / seen * np.exp(-0.5 * ((x - centre) / seen) ** 2)
-            )
+            y += np.outer(contents[name] / 100, height * width / seen * np.exp(-0.5 * ((x - centre) / seen) ** 2))
     return y

@@ -104,9 +104,7 @@ class References:
 
     def __post_init__(self) -> None:
         values = {name: np.asarray(column, dtype=np.float64).ravel() for name, column in self.values.items()}
-        lengths = {len(column) for column in values.values()} | {
-            len(column) for column in self.texts.values()
-        }
+        lengths = {len(column) for column in values.values()} | {len(column) for column in self.texts.values()}
         if len(lengths) != 1:
             raise DataError("reference values need at least one column, and columns of one length")
         numbered = self.numbered or not len(self.ids)

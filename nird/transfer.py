@@ -1,6 +1,7 @@
 """A fitted transfer, and the one place where a transfer plugin's code is called."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -98,17 +99,13 @@ class Transfer(Artifact):
 
 def fit_method(method: TransferMethod, standards: Standards, model: Model) -> Arrays:
     with blaming(method.name):
-        fitted = method.fit(standards, model)
+        fitted = deepcopy(method).fit(standards, model)  # a copy, so that nothing kept on it outlives the fit
         if not isinstance(fitted, Mapping):
-            raise PluginError(
-                f'plugin "{method.name}": fit must return a dict of arrays, not {type(fitted).__name__}'
-            )
+            raise PluginError(f'plugin "{method.name}": fit must return a dict of arrays, not {type(fitted).__name__}')
         arrays = {str(name): read_only(np.asarray(value)) for name, value in fitted.items()}
     for name, array in arrays.items():
         if array.dtype.kind not in "biuf":
-            raise PluginError(
-                f'plugin "{method.name}": fit returned "{name}", which is not an array of numbers'
-            )
+            raise PluginError(f'plugin "{method.name}": fit returned "{name}", which is not an array of numbers')
     return arrays
 
 
@@ -118,9 +115,7 @@ def apply_method(method: TransferMethod, fitted: Arrays, model: Model, spectra: 
     with blaming(method.name), np.errstate(all="ignore"):
         transformed = _checked(method, "transform", method.transform(fitted, spectra), spectra)
         predictions = model.predict(transformed)
-        corrected = _checked(
-            method, "correct", method.correct(fitted, spectra, predictions.copy()), predictions
-        )
+        corrected = _checked(method, "correct", method.correct(fitted, spectra, predictions.copy()), predictions)
     return Transferred(transformed, corrected)
 
 
@@ -128,9 +123,6 @@ def _checked(method: TransferMethod, step: str, returned: object, given: Matrix)
     array = np.asarray(returned, dtype=np.float64)
     if array.shape != given.shape:
         raise PluginError(f'plugin "{method.name}": {step} returned shape {array.shape}, not {given.shape}')
-    if (
-        not np.isfinite(array).all()
-        and (np.isfinite(given).all(axis=1) & ~np.isfinite(array).all(axis=1)).any()
-    ):
+    if not np.isfinite(array).all() and (np.isfinite(given).all(axis=1) & ~np.isfinite(array).all(axis=1)).any():
         raise PluginError(f'plugin "{method.name}": {step} returned NaN or infinity')
     return array

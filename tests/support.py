@@ -27,9 +27,7 @@ def shared(relative):
 
 def run(*arguments, status=0, **options):
     """Run nird and check its exit status, and that it printed no traceback."""
-    done = subprocess.run(
-        [*NIRD, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
-    )
+    done = subprocess.run([*NIRD, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -17,9 +17,7 @@ def band(nm):
 def test_an_uneven_grid_in_any_order_is_resampled_closely(seed):
     random = np.random.default_rng(seed)
     x = random.permutation(1080 + np.cumsum(random.uniform(3, 5, 320)))
-    np.testing.assert_allclose(
-        align(Spectra(x, band(x)), TARGET, "nm", "unknown")[0], band(TARGET), atol=1e-5
-    )
+    np.testing.assert_allclose(align(Spectra(x, band(x)), TARGET, "nm", "unknown")[0], band(TARGET), atol=1e-5)
 
 
 @pytest.mark.parametrize("model_unit", ["nm", "unknown"])

@@ -11,9 +11,7 @@ from nird.simulation import simulate
 
 LAB = simulate(samples=30)
 MODEL = nird.calibrate(LAB.master, LAB.references, preprocess=["msc", "d1"])
-TRANSFER = nird.fit_transfer(
-    MODEL, master=LAB.master, slave=LAB.slaves["dispatch"].take(range(8)), method="pds"
-)
+TRANSFER = nird.fit_transfer(MODEL, master=LAB.master, slave=LAB.slaves["dispatch"].take(range(8)), method="pds")
 
 
 def rewritten(data, change):
@@ -36,10 +34,7 @@ def test_files_give_the_same_results_as_what_was_saved(tmp_path):
     model = nird.load_model(tmp_path / "new/model.nird")
     transfer = nird.load_transfer(tmp_path / "transfer.nird", model)
     before, after = (
-        [
-            each._replace(measured_at="", processed_at="")
-            for each in nird.predict(m, LAB.slaves["dispatch"], transfer=t)
-        ]
+        [each._replace(measured_at="", processed_at="") for each in nird.predict(m, LAB.slaves["dispatch"], transfer=t)]
         for m, t in ((MODEL, TRANSFER), (model, transfer))
     )
     assert after == before
@@ -47,9 +42,7 @@ def test_files_give_the_same_results_as_what_was_saved(tmp_path):
 
 
 def test_the_same_calibration_has_the_same_fingerprint():
-    assert (
-        nird.calibrate(LAB.master, LAB.references, preprocess=["msc", "d1"]).fingerprint == MODEL.fingerprint
-    )
+    assert nird.calibrate(LAB.master, LAB.references, preprocess=["msc", "d1"]).fingerprint == MODEL.fingerprint
 
 
 def test_a_transfer_is_refused_with_another_model():

@@ -45,17 +45,13 @@ def test_row_numbers_never_pair_with_ids_that_only_partly_look_like_them():
 
 
 def test_the_scale_of_a_property_does_not_change_its_factors():
-    large, small = (
-        nird.calibrate(LAB.master, references(PROTEIN * scale)).properties[0] for scale in (1, 1e-7)
-    )
+    large, small = (nird.calibrate(LAB.master, references(PROTEIN * scale)).properties[0] for scale in (1, 1e-7))
     assert small.components == large.components
     assert small.rmsecv == pytest.approx(large.rmsecv * 1e-7)
 
 
 def test_only_the_ranges_must_be_covered():
-    model = nird.calibrate(
-        LAB.master, references(), ranges=[(1400, 1600), (2200, 2000)], preprocess=["d1", "snv"]
-    )
+    model = nird.calibrate(LAB.master, references(), ranges=[(1400, 1600), (2200, 2000)], preprocess=["d1", "snv"])
     assert model.properties[0].preprocessing.ranges == [(1400, 1600), (2000, 2200)]
     inside = (LAB.master.x >= 1400) & (LAB.master.x <= 2200)
     cut = replace(LAB.master, x=LAB.master.x[inside], y=LAB.master.y[:, inside])
@@ -82,9 +78,7 @@ def test_bad_input_is_explained(given, options, message):
 
 def test_the_command_models_every_numeric_column(tmp_path):
     corn = shared("data/corn")
-    done = run(
-        "calibrate", corn / "m5.csv", "--reference", corn / "reference.csv", "--out", tmp_path / "m", "--json"
-    )
+    done = run("calibrate", corn / "m5.csv", "--reference", corn / "reference.csv", "--out", tmp_path / "m", "--json")
     properties = json.loads(done.stdout)["properties"]
     assert list(properties) == ["moisture", "oil", "protein", "starch"]
     assert all(each["r2"] > 0.85 and each["rmsec"] < each["rmsecv"] for each in properties.values())

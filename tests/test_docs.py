@@ -32,9 +32,7 @@ def test_the_python_examples(tmp_path):
 
 @pytest.mark.parametrize("name", nird.__all__)
 def test_every_public_name_is_documented(name):
-    assert re.search(
-        rf"`(nird\.|@)?{name}\b", "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    )
+    assert re.search(rf"`(nird\.|@)?{name}\b", "".join(page.read_text() for page in (ROOT / "docs").glob("*.md")))
 
 
 def test_every_result_column_is_documented():

@@ -37,9 +37,7 @@ def test_the_choice_is_listed(name):
         read_spectra(f"{shared('data/corn/corn.mat')}{name}")
 
 
-@pytest.mark.parametrize(
-    ("labels", "ids"), [("", ("1", "3")), (np.array(["a  ", "b  ", "007"]), ("a", "007"))]
-)
+@pytest.mark.parametrize(("labels", "ids"), [("", ("1", "3")), (np.array(["a  ", "b  ", "007"]), ("a", "007"))])
 def test_excluded_rows_and_columns_are_dropped(tmp_path, labels, ids):
     dataset = {
         "data": np.arange(12.0).reshape(3, 4),

@@ -42,21 +42,15 @@ def test_cross_validation_agrees_with_scikit_learn():
     y = nird.read_references(shared("data/corn/reference.csv")).values["protein"]
     folds = assign_folds(spectra.ids, 5)
     expected = cross_val_predict(PLSRegression(15, scale=False), spectra.y, y, cv=PredefinedSplit(folds))
-    np.testing.assert_allclose(
-        cross_predict(spectra.y, y, 15, folds)[-1], expected.ravel(), rtol=0, atol=1e-8
-    )
+    np.testing.assert_allclose(cross_predict(spectra.y, y, 15, folds)[-1], expected.ravel(), rtol=0, atol=1e-8)
 
 
 def test_gasoline_matches_the_published_table():
     spectra = nird.read_spectra(shared("data/gasoline/spectra.csv"))
     references = nird.read_references(shared("data/gasoline/reference.csv"))
     for row in rows(shared("data/gasoline/published_rmsep.csv").read_text())[1:]:
-        model = nird.calibrate(
-            spectra.take(range(50)), references, components=int(row["n_components"]), cv="loo"
-        )
-        tested = nird.validate(model, spectra.take(range(50, 60)), references, transfer=None).properties[
-            "octane"
-        ]
+        model = nird.calibrate(spectra.take(range(50)), references, components=int(row["n_components"]), cv="loo")
+        tested = nird.validate(model, spectra.take(range(50, 60)), references, transfer=None).properties["octane"]
         for ours, printed in ((tested["rmsecv"], row["loo_rmsep"]), (tested["rmsep"], row["test_rmsep"])):
             assert round(ours, len(printed.partition(".")[2])) == float(printed)
 

@@ -16,9 +16,7 @@ def test_the_plugin_tutorial(tmp_path):
     assert done.stdout.count("ok      optics: ") == 8
     lab = tmp_path / "lab"
     model, registry = nird.load_model(lab / "models/grain.nird"), nird.Registry([lab / "plugins"])
-    assert "optics" in [
-        each.method for each in nird.load_transfer(lab / "transfers/best.nird", model, registry).trials
-    ]
+    assert "optics" in [each.method for each in nird.load_transfer(lab / "transfers/best.nird", model, registry).trials]
     transfer = nird.load_transfer(lab / "transfers/optics.nird", model, registry)
     references = nird.read_references(lab / "calibration/reference.csv")
     results = [row for row in rows((lab / "results/results.csv").read_text()) if row["sample_id"] == "sim100"]
@@ -35,9 +33,7 @@ def test_the_example_package_installs_and_passes_its_own_test(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(site)}
     assert "entry point channel-gain (nird_channel_gain)" in run("plugins", env=environment).stdout
     run("plugins", "check", package / "nird_channel_gain.py", env=environment)
-    subprocess.run(
-        [sys.executable, "-m", "pytest", package / "tests"], cwd=tmp_path, env=environment, check=True
-    )
+    subprocess.run([sys.executable, "-m", "pytest", package / "tests"], cwd=tmp_path, env=environment, check=True)
 
 
 def test_a_file_in_a_plugin_folder_is_checked(tmp_path):

@@ -15,9 +15,7 @@ OFFSET = (ROOT / "docs/examples/offset.py").read_text()
 
 def fit_offset(folder):
     slave = LAB.slaves["intake"].take(range(10))
-    return nird.fit_transfer(
-        MODEL, master=LAB.master, slave=slave, method="offset", registry=nird.Registry([folder])
-    )
+    return nird.fit_transfer(MODEL, master=LAB.master, slave=slave, method="offset", registry=nird.Registry([folder]))
 
 
 def test_a_plugin_file_works_through_the_commands(tmp_path):

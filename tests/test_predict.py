@@ -50,9 +50,7 @@ def test_an_impossible_value_gives_no_number(value):
 
 
 def test_sample_ids_stay_text(model, tmp_path):
-    path = write_spectra(
-        tmp_path / "a.csv", replace(LAB.master.take(range(4)), ids=["007", "?", 'a,"b"', "-5"])
-    )
+    path = write_spectra(tmp_path / "a.csv", replace(LAB.master.take(range(4)), ids=["007", "?", 'a,"b"', "-5"]))
     path.write_text(path.read_text().replace("?", "=1+1"))
     printed = rows(run("predict", model, path).stdout)
     assert [row["sample_id"] for row in printed[::2]] == ["007", "'=1+1", 'a,"b"', "-5"]

@@ -43,9 +43,7 @@ def test_a_derivative_does_not_reach_across_a_gap():
 
 
 def test_msc_is_fitted_inside_each_fold():
-    model = nird.calibrate(
-        LAB.master, LAB.references, properties=["protein"], preprocess=["msc"], components=3
-    )
+    model = nird.calibrate(LAB.master, LAB.references, properties=["protein"], preprocess=["msc"], components=3)
     pipeline = make_pipeline(MultiplicativeScatterCorrection(), PLSRegression(3, scale=False))
     expected = cross_val_predict(pipeline, Y, LAB.references.values["protein"], cv=LeaveOneOut())
     np.testing.assert_allclose(model.properties[0].cross_validated, expected.ravel(), atol=1e-8)

@@ -28,14 +28,10 @@ def write(folder, name, text=PAIRS):
 
 @pytest.mark.parametrize("kind", ["wide_csv", "xy_txt", "dpt", "pe_csv", "mat"])
 def test_real_exports_read_to_their_values(kind, registry):
-    files = [
-        each for each in json.loads(shared("formats/expected.json").read_text()) if each["format"] == kind
-    ]
+    files = [each for each in json.loads(shared("formats/expected.json").read_text()) if each["format"] == kind]
     assert files
     for each in files:
-        spectra = read_spectra(
-            shared("formats") / each["file"], registry=registry, block=each.get("variable")
-        )
+        spectra = read_spectra(shared("formats") / each["file"], registry=registry, block=each.get("variable"))
         x, y = spectra.x, spectra.y[0]
         assert spectra.y.shape == (each["n_spectra"], each["n_points"])
         wanted = [each[key] for key in ("x_first", "x_last", "y_first", "y_last", "y_mean")]
@@ -44,9 +40,7 @@ def test_real_exports_read_to_their_values(kind, registry):
         assert (spectra.y_kind, spectra.ids[0]) == (each["y_kind"], each.get("sample_id", spectra.ids[0]))
 
 
-@pytest.mark.parametrize(
-    "file", ["corn/m5", "milk/spectra", "wheat/B1", "sugarcane/scio", "mass_spectra/spectra"]
-)
+@pytest.mark.parametrize("file", ["corn/m5", "milk/spectra", "wheat/B1", "sugarcane/scio", "mass_spectra/spectra"])
 def test_values_equal_numpys_bit_for_bit(file, registry):
     path = shared(f"data/{file}.csv")
     cells = np.loadtxt(path, delimiter=",", dtype=str)
@@ -65,9 +59,7 @@ def test_a_folder_is_read_in_order_past_bad_files(tmp_path, registry):
     assert (first.ids, second.ids, last.ids, last.numbered) == (("c.1",), ("b",), ("z\\xff",), False)
     assert str(bad).startswith(f"{tmp_path}/bad.csv: it holds no spectra")
     assert str(pipe).endswith("pipe: it is not a regular file")
-    assert second.scans[0].modified_at.timestamp() == pytest.approx(
-        (tmp_path / "b.csv").stat().st_mtime, abs=1e-5
-    )
+    assert second.scans[0].modified_at.timestamp() == pytest.approx((tmp_path / "b.csv").stat().st_mtime, abs=1e-5)
 
 
 def test_ignored_names():
@@ -101,14 +93,10 @@ def test_limits(tmp_path, registry):
     with pytest.raises(DataError, match="more than 100,000 points"):
         read_source(Source("a", long.encode()), registry)
     with pytest.raises(DataError, match="more than 2 spectra"):
-        read_source(
-            Source("a", b"id,1100,1102\n" + b"a,0.5,0.6\n" * 3, ReadSettings(max_spectra=2)), registry
-        )
+        read_source(Source("a", b"id,1100,1102\n" + b"a,0.5,0.6\n" * 3, ReadSettings(max_spectra=2)), registry)
 
 
-@pytest.mark.parametrize(
-    ("body", "cause"), [("1 / 0", "failed: ZeroDivisionError"), ("None", "returned NoneType")]
-)
+@pytest.mark.parametrize(("body", "cause"), [("1 / 0", "failed: ZeroDivisionError"), ("None", "returned NoneType")])
 def test_a_faulty_reader_is_named(tmp_path, body, cause):
     lines = [
         "import nird",
@@ -139,9 +127,7 @@ def test_damage_gives_spectra_or_a_sentence(text, registry):
         damaged = list(text)
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(damaged) + 1)
-            damaged[at : at + chance.randint(0, 4)] = [
-                chance.choice([*',;\t "\n.-#e0x²', "", "inf", "nan", "1e999"])
-            ]
+            damaged[at : at + chance.randint(0, 4)] = [chance.choice([*',;\t "\n.-#e0x²', "", "inf", "nan", "1e999"])]
         source = Source("a", "".join(damaged).encode())
         with suppress(DataError):
             assert np.isfinite(reader.read(source).x).all()

@@ -53,9 +53,7 @@ def test_repeated_values_are_invalid_on_the_same_instrument_only(store):
 def test_a_growing_file_is_stored_once_over(store):
     contents = [b"head\n" + b"row\n" * count for count in (1, 2, 3)] + [b"rewritten\n"]
     for count, content in enumerate(contents, 1):
-        assert (
-            len(record(store, b"day.csv", content, *[(str(row), bytes([row])) for row in range(count)])) == 1
-        )
+        assert len(record(store, b"day.csv", content, *[(str(row), bytes([row])) for row in range(count)])) == 1
     sources = store.query("SELECT source FROM measurements ORDER BY id")
     assert [store.source(source) for (source,) in sources] == contents
     assert store.query("SELECT sum(length(data)) FROM sources") == [(len(contents[2] + contents[3]),)]
@@ -63,9 +61,7 @@ def test_a_growing_file_is_stored_once_over(store):
 
 def test_the_first_row_of_a_table_without_ids_is_not_new_when_it_gets_a_number(store):
     record(store, b"day.csv", b"1\n", ("day", b"v"))
-    assert [each.sample_id for each in record(store, b"day.csv", b"1\n2\n", ("1", b"v"), ("2", b"w"))] == [
-        "2"
-    ]
+    assert [each.sample_id for each in record(store, b"day.csv", b"1\n2\n", ("1", b"v"), ("2", b"w"))] == ["2"]
 
 
 def test_a_full_store_keeps_nothing_of_a_batch_and_takes_it_later(store):
@@ -83,9 +79,7 @@ def test_a_reader_filters_while_the_writer_is_open(store, tmp_path):
     with StoreReader(tmp_path) as reader:
 
         def found(**filters):
-            return [
-                each.instrument + each.sample_id for page in reader.pages(limit=1, **filters) for each in page
-            ]
+            return [each.instrument + each.sample_id for page in reader.pages(limit=1, **filters) for each in page]
 
         assert found(sample="007") == ["a007", "b007"]
         assert found(instrument="a") == ["a007", "a7"]

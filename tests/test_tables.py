@@ -182,8 +182,6 @@ def test_what_csv_writes_comes_back_exactly(y, separator, quoting, in_columns):
     ids, x = tuple(f"lot {n}, bag;{n}" for n in range(len(y))), [900.5, 902, 904, 906, 908]
     grid = [["nm" if in_columns else "id", *x], *([name, *row] for name, row in zip(ids, y, strict=True))]
     text = io.StringIO()
-    csv.writer(text, delimiter=separator, quoting=quoting).writerows(
-        zip(*grid, strict=True) if in_columns else grid
-    )
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows(zip(*grid, strict=True) if in_columns else grid)
     spectra = read(text.getvalue())
     assert (spectra.ids, spectra.x.tolist(), spectra.y.tolist()) == (ids, x, y)

@@ -22,9 +22,7 @@ LEARNT = {}
 def test_shipped_methods_pass(name, options):
     report = check_transfer(SHIPPED.get(nird.TransferMethod, name), **options)
     report.require()
-    assert [each.check for each in report.findings if each.status != "ok"] == ["improvement"] * (
-        name == "none"
-    )
+    assert [each.check for each in report.findings if each.status != "ok"] == ["improvement"] * (name == "none")
 
 
 class Sound(nird.TransferMethod):
@@ -135,11 +133,11 @@ class DoesNothing(Sound):
 
 
 FAULTY = {
-    "shapes and values": [DropsAChannel, TrustsReferences],
+    "shapes and values": [KeepsOnSelf, DropsAChannel, TrustsReferences],
     "inputs unchanged": [WritesSpectra, SortsIds, WritesModel],
     "determinism": [Unseeded, CachesFirstFit],
     "alone equals in a batch": [UsesBatchMean],
-    "round trip": [KeepsOnSelf, KeepsInGlobal, PathOption, ListOption],
+    "round trip": [KeepsInGlobal, PathOption, ListOption],
     "few standards": [NeedsFour],
     "improvement": [Backwards, DoesNothing],
 }
@@ -164,9 +162,7 @@ def test_a_taken_name_fails(tmp_path, name):
     assert "name" in check_file(tmp_path / "pds.py").failed
 
 
-@pytest.mark.parametrize(
-    ("name", "parse"), [("csv", rows), ("jsonl", lambda text: map(json.loads, text.splitlines()))]
-)
+@pytest.mark.parametrize(("name", "parse"), [("csv", rows), ("jsonl", lambda text: map(json.loads, text.splitlines()))])
 def test_shipped_outputs_pass(tmp_path, name, parse):
     path = tmp_path / "results"
     output = SHIPPED.get(nird.Output, name)

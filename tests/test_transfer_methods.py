@@ -16,17 +16,12 @@ NEW = LAB.slaves["intake"].y[12:]
 
 def fit(method, reference=None, **options):
     slave = LAB.slaves["intake"].take(range(12))
-    return nird.fit_transfer(
-        MODEL, master=LAB.master, slave=slave, method=method, options=options, reference=reference
-    )
+    return nird.fit_transfer(MODEL, master=LAB.master, slave=slave, method=method, options=options, reference=reference)
 
 
 def ridge_on(columns, target, share):
     penalty = share * ((SLAVE - SLAVE.mean(axis=0))[:, columns] ** 2).sum()
-    return (
-        Ridge(penalty).fit(SLAVE[:, columns], (MASTER - SLAVE)[:, target]).predict(NEW[:, columns])
-        + NEW[:, target]
-    )
+    return Ridge(penalty).fit(SLAVE[:, columns], (MASTER - SLAVE)[:, target]).predict(NEW[:, columns]) + NEW[:, target]
 
 
 @pytest.mark.parametrize("method", ["ds", "pds", "sbc", "tcads"])
@@ -37,9 +32,7 @@ def test_each_method_brings_corn_under_a_quarter(method):
     errors = []
     for split in json.loads((corn / "splits.json").read_text())["random"]:
         model = nird.calibrate(master.select(split["calibration"]), references, components=9)
-        transfer = nird.fit_transfer(
-            model, master=master, slave=slave.select(split["standards"]), method=method
-        )
+        transfer = nird.fit_transfer(model, master=master, slave=slave.select(split["standards"]), method=method)
         figures = nird.validate(model, slave.select(split["test"]), references, transfer=transfer).properties
         errors += [each["rmsep"] for each in figures.values()]
     assert np.mean(errors) < 0.25
@@ -67,9 +60,7 @@ def test_tcads_components_solve_the_papers_eigenproblem():
     X = np.vstack([MASTER, SLAVE])
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     e, Xc = X[:12].mean(axis=0) - X[12:].mean(axis=0), X - X.mean(axis=0)
-    values, vectors = np.linalg.eig(
-        np.linalg.solve(np.outer(e, e) + 0.01 * (e @ e) * np.eye(len(e)), Xc.T @ Xc)
-    )
+    values, vectors = np.linalg.eig(np.linalg.solve(np.outer(e, e) + 0.01 * (e @ e) * np.eye(len(e)), Xc.T @ Xc))
     expected = vectors[:, np.argsort(-values.real)[:4]].real
     ours = fit("tcads", components=4, mu=0.01).fitted["A"]
     np.testing.assert_allclose(np.abs((ours * expected).sum(axis=0)), 1, atol=1e-8)

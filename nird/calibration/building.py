@@ -13,8 +13,8 @@ from nird.chemometrics.preprocessing import Preprocessing, breaks_in, columns_in
 from nird.chemometrics.validation import Folding, assign_folds, choose_factors, cross_predict_spectra, rms
 from nird.errors import DataError, UsageError, about, listed
 from nird.model import Model, PropertyModel
-from nird.records import Probes
-from nird.spectra import Matrix, References, Spectra, Vector, ids_where, read_only, usable_rows
+from nird.records import Probes, frozen
+from nird.spectra import Matrix, References, Spectra, Vector, ids_where, usable_rows
 
 MIN_SAMPLES = 4
 MOST_FACTORS_SEARCHED = 20
@@ -41,9 +41,7 @@ def calibrate(
     rows = np.asarray(np.isfinite(values).any(axis=1))
     columns = columns_in(spectra.x, ranges)
     x, X, ids = spectra.x[columns], spectra.y[np.ix_(rows, columns)], ids_where(spectra.ids, rows)
-    preprocessing = Preprocessing(
-        x, np.arange(len(x)), breaks_in(columns), tuple(map(parse_step, preprocess))
-    )
+    preprocessing = Preprocessing(x, np.arange(len(x)), breaks_in(columns), tuple(map(parse_step, preprocess)))
     _require_usable(X, ids)
     if ids:
         _require_usable(preprocessing.fit(X).apply(X), ids, "cannot be preprocessed, being flat")
@@ -61,20 +59,19 @@ def assemble(
     """The model of these properties, with the checks of incoming spectra."""
     harmless = _harmless(X, models)
     probes = X[:3]
-    return Model(
+    model = Model(
         x=models[0].preprocessing.x,
         x_unit=like.x_unit,
         y_kind=like.y_kind,
         properties=tuple(models),
-        calibration=read_only(X),
+        calibration=X,
         calibration_ids=tuple(ids),
         harmless=harmless,
         envelope=fit_envelope(X, assign_folds(ids, "loo"), harmless),
-        probes=Probes(
-            probes, np.column_stack([each.predict(each.preprocessing.apply(probes)) for each in models])
-        ),
+        probes=Probes(probes, np.column_stack([each.predict(each.preprocessing.apply(probes)) for each in models])),
         notes=tuple(notes),
     )
+    return frozen(model)
 
 
 def _harmless(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
@@ -83,9 +80,7 @@ def _harmless(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
 
     def effect(changes: Matrix) -> Matrix:
         changed = np.vstack([mean, mean + changes])
-        predicted = np.column_stack(
-            [each.predict(each.preprocessing.apply(changed)) / each.rmsecv for each in models]
-        )
+        predicted = np.column_stack([each.predict(each.preprocessing.apply(changed)) / each.rmsecv for each in models])
         return np.asarray(np.abs(predicted[1:] - predicted[0]))
 
     trial = 1e-3 * size
@@ -100,9 +95,7 @@ def _harmless(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
 
 def _require_usable(X: Matrix, ids: Sequence[str], fault: str = "have missing or impossible values") -> None:
     if bad := ids_where(ids, ~usable_rows(X)):
-        raise DataError(
-            f"the spectra of {listed(bad)} {fault}; remove them, or choose a range that avoids the fault"
-        )
+        raise DataError(f"the spectra of {listed(bad)} {fault}; remove them, or choose a range that avoids the fault")
 
 
 def _fit_property(
@@ -129,9 +122,7 @@ def _fit_property(
     most = min(len(y) - np.bincount(folds).max() - 1, samples - 2, len(preprocessing.x))
     if components is not None and not 1 <= components <= most:
         error = UsageError if components < 1 else DataError
-        raise error(
-            f"components must be from 1 to {most} with these samples, points and folds; got {components}"
-        )
+        raise error(f"components must be from 1 to {most} with these samples, points and folds; got {components}")
     searched = components or max(1, min(most, MOST_FACTORS_SEARCHED))
     cross_validated = cross_predict_spectra(spectra, y, preprocessing, searched, folds)
     rmsecv = rms(cross_validated - y, axis=1)
@@ -142,9 +133,7 @@ def _fit_property(
     fit = fit_one(X, y, components)
     rank = np.count_nonzero(fit.scores[0].any(axis=1))
     if rank < components:
-        raise DataError(
-            f"the spectra support only {rank} factors, not {components}; are they copies of each other?"
-        )
+        raise DataError(f"the spectra support only {rank} factors, not {components}; are they copies of each other?")
 
     def by_spectrum(values: Vector) -> Vector:
         spread = np.full(len(known), np.nan)

@@ -1,13 +1,14 @@
 """Comparing transfer methods with each other, and with no transfer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nird.calibration.search import HeldOut, search, standard_errors
-from nird.chemometrics.nuisance import difference_covariance
+from nird.chemometrics.nuisance import roughness
 from nird.chemometrics.validation import rms
+from nird.errors import PluginError
 from nird.model import Model
 from nird.options import options_of
 from nird.plugin import Arrays, Standards, TransferMethod
@@ -18,8 +19,10 @@ from nird.transfer import Trial, apply_method, fit_method
 # errors, and by this ratio of expected errors.
 FAVOURITE = "wiener"
 CLEAR_WIN, WINNING_RATIO = 2.5, 0.9
-# A method is clearly worse than none at this ratio of expected errors.
-HARMFUL_RATIO = 1.25
+# A method is clearly worse than none at this ratio of expected errors, over all properties or in any one.
+HARMFUL_RATIO, HARMFUL_IN_ONE = 1.25, 3
+# However clean the standards, allow this share of the noise variance that the model tolerates.
+ROUNDING = 0.01
 _NOISY_COPIES = 100
 
 
@@ -39,10 +42,22 @@ class Candidate(NamedTuple):
         """For each property, the master's error and the transfer's together, in units of the master's."""
         return np.asarray(np.sqrt(1 + self.held_out.losses.mean(axis=0)))
 
-    def trial(self) -> Trial:
-        return Trial(
-            self.name, options_of(self.held_out.method), rms(self.held_out.errors, axis=0), self.noise
+    def effect_of_noise(self, variance: Vector, standards: Standards, model: Model) -> Vector:
+        """The root mean square change in each property when the slave's spectra get this much white noise."""
+        method, spectra = self.held_out.method, standards.slave[np.arange(_NOISY_COPIES) % len(standards)]
+        noisy = spectra + np.random.default_rng(0).normal(size=spectra.shape) * np.sqrt(variance)
+        before, after, alone = (
+            apply_method(method, self.fitted, model, each).predictions for each in (spectra, noisy, noisy[-1:])
         )
+        if not np.allclose(alone, after[-1:], rtol=1e-6, atol=1e-3 * model.rmsecv.min()):
+            raise PluginError(
+                f'plugin "{method.name}" gives a spectrum another result alone than in a batch, or is random;'
+                " see `nird plugins check`"
+            )
+        return rms(after - before, axis=0)
+
+    def trial(self) -> Trial:
+        return Trial(self.name, options_of(self.held_out.method), rms(self.held_out.errors, axis=0), self.noise)
 
 
 def try_method(
@@ -50,34 +65,49 @@ def try_method(
 ) -> Candidate:
     held_out = search(method, options, standards, model)
     fitted = fit_method(held_out.method, standards, model)
-    random = np.random.default_rng(0)
-    spectra = standards.slave[np.arange(_NOISY_COPIES) % len(standards)]
-    noise = random.normal(size=spectra.shape) * np.sqrt(
-        difference_covariance(standards.master - standards.slave).floor
+    candidate = Candidate(held_out, fitted, np.empty(0))
+    # A few held-out standards can miss what fresh noise does. The slave's is no rougher than its own spectra,
+    # nor than their difference from the master's.
+    variance = np.minimum(
+        *(
+            roughness((each - each.mean(axis=0)) / np.sqrt(len(standards)))
+            for each in (standards.slave, standards.master - standards.slave)
+        )
     )
-    clean, noisy = (
-        apply_method(held_out.method, fitted, model, each).predictions for each in (spectra, spectra + noise)
+    return candidate._replace(
+        noise=candidate.effect_of_noise(variance + ROUNDING * model.harmless.floor, standards, model)
     )
-    return Candidate(held_out, fitted, rms(noisy - clean, axis=0))
 
 
 def harm(candidate: Candidate, none: Candidate, model: Model) -> str | None:
     """Why the candidate should not be used, if it is clearly worse than no transfer."""
     ours, theirs = candidate.trial(), none.trial()
-    worse = candidate.expected_error > HARMFUL_RATIO * none.expected_error
-    for index in np.flatnonzero(worse).tolist():
-        return (
-            f"{ours.method} is worse than no transfer: its error in {model.names[index]} on held-out standards is"
-            f" {ours.errors[index]:.3g}, against {theirs.errors[index]:.3g}"
-        )
+    baseline = np.hypot(model.rmsecv, np.maximum(theirs.errors, theirs.noise))
+    for errors, finding in (
+        (ours.errors, "is worse than no transfer: on held-out standards its error"),
+        (ours.noise, "amplifies noise until it is worse than no transfer: its error from noise alone"),
+    ):
+        ratios = np.hypot(model.rmsecv, errors) / baseline
+        if _overall(ratios) > HARMFUL_RATIO or ratios.max() > HARMFUL_IN_ONE:
+            worst = int(ratios.argmax())
+            figures = f"{errors[worst]:.3g}, against {theirs.errors[worst]:.3g}"
+            return f"{ours.method} {finding} in {model.names[worst]} is {figures}"
     return None
+
+
+def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda each: _overall(each.expected_error))
+
+
+def _overall(by_property: Vector) -> float:
+    return float(np.exp(np.log(by_property).mean()))
 
 
 def winner(candidates: Sequence[Candidate]) -> Candidate:
     """The favourite, unless the best of the others beats it clearly."""
-    best = min(candidates, key=lambda each: float(np.log(each.expected_error).mean()))
+    best = ranked(candidates)[0]
     favourite = next((each for each in candidates if each.name == FAVOURITE), best)
     # Roots, so that one extreme standard cannot decide.
     gains = (np.sqrt(favourite.held_out.losses) - np.sqrt(best.held_out.losses)) / favourite.expected_error
-    ratio = np.exp(np.log(best.expected_error / favourite.expected_error).mean())
+    ratio = _overall(best.expected_error / favourite.expected_error)
     return best if ratio < WINNING_RATIO and standard_errors(gains.mean(axis=1)) > CLEAR_WIN else favourite

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.comparison import Candidate, harm, try_method, winner
+from nird.calibration.comparison import Candidate, harm, ranked, try_method, winner
 from nird.calibration.limits import slave_limits
 from nird.calibration.screening import faulty_standards
 from nird.calibration.standards import MIN_STANDARDS, pair_standards, signal_kind
@@ -40,9 +40,7 @@ def fit_transfer(
     registry = registry or Registry()
     named = None if method.lower() == AUTO else registry.get(TransferMethod, method)
     if options and not named:
-        raise UsageError(
-            f"options ({listed(list(options))}) belong to one method; name it, since auto compares all"
-        )
+        raise UsageError(f"options ({listed(list(options))}) belong to one method; name it, since auto compares all")
     paired, notes = pair_standards(model, master, slave, reference)
     excluded = faulty_standards(paired, model)
     standards = paired.take(np.flatnonzero([each not in excluded for each in paired.ids]))
@@ -77,7 +75,7 @@ def fit_transfer(
         y_kind=signal_kind(model, master, slave),
         standards=tuple(standards.ids),
         trials=tuple(each.trial() for each in candidates.values()),
-        limits=slave_limits(chosen.held_out, standards, model),
+        limits=slave_limits(chosen, standards, model),
         probes=Probes(probes, apply_method(plugin, chosen.fitted, model, probes).predictions),
         forced=bool(objections),
         excluded=excluded,
@@ -94,4 +92,4 @@ def _try_all(registry: Registry, standards: Standards, model: Model, notes: list
         except NirdError as error:
             notes.append(f"{method.name} was not compared: {error}")
     notes += [f"{origin} did not load: {error}" for origin, error in registry.broken.items()]
-    return sorted(candidates, key=lambda each: float(np.log(each.expected_error).mean()))
+    return ranked(candidates)

@@ -1,8 +1,11 @@
 """The checks and intervals of a slave, from standards held out of its transfer's fit."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from nird.calibration.search import HeldOut
+from nird.calibration.building import HARMLESS_ERROR
+from nird.calibration.comparison import Candidate
 from nird.chemometrics.diagnostics import Limits, half_width
 from nird.chemometrics.envelope import fit_envelope
 from nird.chemometrics.validation import rms
@@ -15,11 +18,16 @@ from nird.transfer import SlaveLimits
 ALLOWANCE = 3
 
 
-def slave_limits(held_out: HeldOut, standards: Standards, model: Model) -> SlaveLimits:
+def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> SlaveLimits:
+    held_out, harmless = candidate.held_out, model.harmless
+    # Noise that the model shrugs off is not harmless through a transfer that amplifies it.
+    expected = HARMLESS_ERROR * model.rmsecv * candidate.expected_error
+    gain = float((candidate.effect_of_noise(harmless.floor, standards, model) / expected).max())
+    harmless = replace(harmless, floor=harmless.floor / max(gain, 1) ** 2)
     _, groups = np.unique([*model.calibration_ids, *standards.ids], return_inverse=True)
     count = len(model.calibration)
     envelope = fit_envelope(
-        model.calibration, groups[:count], model.harmless, standards.master, standards.slave, groups[count:]
+        model.calibration, groups[:count], harmless, standards.master, standards.slave, groups[count:]
     )
     # A method that corrects predictions leaves spectra where they were; they are judged with this added.
     offset = (standards.master - held_out.transferred.spectra).mean(axis=0)
@@ -40,9 +48,7 @@ def slave_limits(held_out: HeldOut, standards: Standards, model: Model) -> Slave
 def _widened(each: PropertyModel, differences: Matrix) -> Limits:
     scores, q = each.space.project(differences)
     shift = ALLOWANCE * float(np.mean(scores**2))
-    return Limits(
-        q=each.limits.q + ALLOWANCE * float(q.mean()), gh=each.limits.gh + shift, nh=each.limits.nh + shift
-    )
+    return Limits(q=each.limits.q + ALLOWANCE * float(q.mean()), gh=each.limits.gh + shift, nh=each.limits.nh + shift)
 
 
 def _half_width(each: PropertyModel, disagreement: float, standards: int) -> float:
@@ -50,6 +56,4 @@ def _half_width(each: PropertyModel, disagreement: float, standards: int) -> flo
     added = disagreement**2 - min(disagreement, each.rmsecv) ** 2 / 2
     variance = each.rmsecv**2 + added
     # Welch-Satterthwaite
-    return half_width(
-        variance, variance**2 / (each.rmsecv**4 / each.degrees_of_freedom + added**2 / standards)
-    )
+    return half_width(variance, variance**2 / (each.rmsecv**4 / each.degrees_of_freedom + added**2 / standards))

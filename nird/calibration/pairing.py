@@ -31,9 +31,7 @@ def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
                 f"the {left_name} ({len(left)} rows) and the {right_name} ({len(right)} rows) have no sample IDs"
                 " and cannot be paired row by row; add a sample_id column to both"
             )
-        return _pair_by_id(
-            left, right, [f"{left_name} and {right_name} have no IDs and were paired row by row"]
-        )
+        return _pair_by_id(left, right, [f"{left_name} and {right_name} have no IDs and were paired row by row"])
     pairing = _pair_by_id(left, right, [])
     if not any(pairing.rows):
         raise DataError(
@@ -77,9 +75,7 @@ def require_column(name: str, references: References) -> str:
     raise DataError(unknown("property", name, references.values))
 
 
-def reference_values(
-    spectra: Spectra, references: References, names: Sequence[str]
-) -> tuple[Matrix, list[str]]:
+def reference_values(spectra: Spectra, references: References, names: Sequence[str]) -> tuple[Matrix, list[str]]:
     """Each spectrum's values of the named properties, NaN where there is none, and notes for the user."""
     rows, notes = pair(spectra, references, "spectra", "reference values")
     values = np.full((len(spectra), len(names)), np.nan)
@@ -102,7 +98,5 @@ def reference_values(
             missing.setdefault(ids, []).append(name)
     for ids, properties in missing.items():
         count = "1 spectrum has" if len(ids) == 1 else f"{len(ids)} spectra have"
-        notes.append(
-            f"{count} no reference value for {listed(properties)}: {listed(list(dict.fromkeys(ids)), 20)}"
-        )
+        notes.append(f"{count} no reference value for {listed(properties)}: {listed(list(dict.fromkeys(ids)), 20)}")
     return values, notes

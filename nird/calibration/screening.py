@@ -3,7 +3,7 @@
 import numpy as np
 
 from nird.chemometrics.components import principal_components
-from nird.chemometrics.envelope import Envelope
+from nird.chemometrics.envelope import FOLDS, Envelope
 from nird.chemometrics.nuisance import Covariance, difference_covariance
 from nird.model import Model
 from nird.plugin import Standards
@@ -12,10 +12,9 @@ from nird.spectra import Indices, Mask, Matrix, Vector, ids_where, usable_rows
 FEWEST_TO_JUDGE = 5
 # A relabelling must make the standards this much likelier, in log units for each standard that it moves.
 SWAP_EVIDENCE = 4.0
-# A bad scan's difference is this many times further out than is typical, among ten standards or more.
-BAD_SCAN_DISTANCE = 40
+# A bad scan's difference is this many times further out than is typical.
+BAD_SCAN_DISTANCE = 20
 _FEATURES = 10
-_TRUSTED_SHARE = 0.7
 _MOST_TRUSTED = 40
 
 
@@ -27,27 +26,22 @@ def faulty_standards(standards: Standards, model: Model) -> dict[str, str]:
     if len(standards) < FEWEST_TO_JUDGE:
         return faults
     # A gross fault would distort the search for swaps, and a swap looks like a mild fault: hence this order.
-    gross = _bad_scans(standards, model, 25 * BAD_SCAN_DISTANCE)
-    swaps = _swaps(standards, gross, model)
-    faults |= {
-        standards.ids[
-            row
-        ]: f'its slave scan matches the master scan of "{standards.ids[other]}"; are labels swapped?'
-        for row, other in swaps.items()
-    }
-    rest = standards.take(np.array([row for row in range(len(standards)) if row not in swaps], dtype=np.intp))
-    bad = ids_where(rest.ids, _bad_scans(rest, model, BAD_SCAN_DISTANCE))
-    return faults | dict.fromkeys(
-        bad, "its two scans differ far more than the other standards'; is one a bad scan?"
-    )
+    oddness = _oddness(standards, model)
+    swaps = _swaps(standards, oddness > 25 * BAD_SCAN_DISTANCE, model)
+    for row, other in swaps.items():
+        partner = standards.ids[other]
+        faults[standards.ids[row]] = f'its slave scan matches the master scan of "{partner}"; are labels swapped?'
+    if swaps:
+        standards = standards.take(np.setdiff1d(np.arange(len(standards)), list(swaps)))
+        oddness = _oddness(standards, model)
+    bad = ids_where(standards.ids, oddness >= BAD_SCAN_DISTANCE)
+    return faults | dict.fromkeys(bad, "its two scans differ far more than the other standards'; is one a bad scan?")
 
 
 def _swaps(standards: Standards, gross: Mask, model: Model) -> dict[int, int]:
     """For each slave scan that clearly belongs to another master scan, that scan's row."""
     components = principal_components(_slopes(model.calibration[:: 1 + len(model.calibration) // 500]))
-    master, slave = (
-        _slopes(each) @ components.basis[:_FEATURES].T for each in (standards.master, standards.slave)
-    )
+    master, slave = (_slopes(each) @ components.basis[:_FEATURES].T for each in (standards.master, standards.slave))
     master, slave = (each - each[~gross].mean(axis=0) for each in (master, slave))
     squares = (slave[:, None] - master[None]) ** 2
     spread = master[~gross].var(axis=0) + slave[~gross].var(axis=0) + np.finfo(float).tiny
@@ -81,22 +75,32 @@ def _slopes(spectra: Matrix) -> Matrix:
     return sums[:, 2 * gap :] - 2 * sums[:, gap:-gap] + sums[:, : -2 * gap] if sums.shape[1] > 2 else spectra
 
 
-def _bad_scans(standards: Standards, model: Model, limit: float) -> Mask:
-    """Start from the standards nearest the median, so that two faults cannot hide each other, and admit the rest."""
+def _oddness(standards: Standards, model: Model) -> Vector:
+    """0 for a sound standard; else how far out its difference is, as a multiple of a typical one's.
+
+    It starts from the standards nearest the median, so that two faults cannot hide each other, and admits the rest.
+    """
     count, differences = len(standards), standards.master - standards.slave
+    oddness = np.zeros(count)
     if count < FEWEST_TO_JUDGE:
-        return np.zeros(count, dtype=bool)
-    residuals = differences - np.median(differences, axis=0)
-    sizes = np.linalg.norm([residuals, np.diff(residuals, prepend=residuals[:, :1])], axis=2)
-    oddness = (sizes / (np.median(sizes, axis=1, keepdims=True) + np.finfo(float).tiny)).max(axis=0)
-    trusted = np.zeros(count, dtype=bool)
-    trusted[np.argsort(oddness)[: int(np.ceil(_TRUSTED_SHARE * count))]] = True
-    while not trusted.all():
-        admitted = ~trusted & (_distances(differences, trusted, model) < limit * max(1, 10 / count) ** 2)
-        if not admitted.any():
+        return oddness
+    roughness = np.diff(differences, prepend=differences[:, :1])
+    order = np.argsort(np.maximum(_relative_size(differences), _relative_size(roughness)))
+    oddness[order[max(4, count // 2 + 1) :]] = np.inf
+    # A sample that is extreme on both instruments differs more between them, through no fault.
+    extremeness = np.maximum(1, np.minimum(_relative_size(standards.master), _relative_size(standards.slave)))
+    while (doubted := oddness > 0).any():
+        distances = _distances(differences, ~doubted, model) / extremeness
+        oddness = np.where(doubted & (distances >= BAD_SCAN_DISTANCE), distances, 0)
+        if oddness[doubted].all():
             break
-        trusted |= admitted
-    return ~trusted
+    return oddness
+
+
+def _relative_size(rows: Matrix) -> Vector:
+    """Each row's squared distance from the median row, as a multiple of the median of those."""
+    squares = np.square(rows - np.median(rows, axis=0)).sum(axis=1)
+    return np.asarray(squares / max(np.median(squares), 1e-12 * squares.max(), np.finfo(float).tiny))
 
 
 def _distances(differences: Matrix, trusted: Mask, model: Model) -> Vector:
@@ -111,8 +115,6 @@ def _distances(differences: Matrix, trusted: Mask, model: Model) -> Vector:
 
     rows = np.flatnonzero(trusted)
     rows = rows[:: 1 + len(rows) // _MOST_TRUSTED]
-    folds = [rows[fold::10] for fold in range(min(10, len(rows)))]
-    held_out = np.concatenate(
-        [envelope(np.setdiff1d(rows, fold)).distance(differences[fold]) for fold in folds]
-    )
-    return np.asarray(envelope(rows).distance(differences) / (np.median(held_out) + 1))
+    folds = [rows[fold::FOLDS] for fold in range(min(FOLDS, len(rows)))]
+    held_out = np.concatenate([envelope(np.setdiff1d(rows, fold)).sizes(differences[fold]) for fold in folds])
+    return envelope(rows).scaled_to(held_out).distance(differences)

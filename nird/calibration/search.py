@@ -33,9 +33,7 @@ def hold_out(method: TransferMethod, standards: Standards, model: Model) -> Held
     for fold in range(folds.max() + 1):
         left_out = folds == fold
         fitted = fit_method(method, standards.take(np.flatnonzero(~left_out)), model)
-        spectra[left_out], predictions[left_out] = apply_method(
-            method, fitted, model, standards.slave[left_out]
-        )
+        spectra[left_out], predictions[left_out] = apply_method(method, fitted, model, standards.slave[left_out])
     errors = predictions - standards.targets(model)
     if not np.isfinite(errors).all():
         raise DataError(f"{method.name} gives spectra that the model cannot preprocess")
@@ -48,33 +46,25 @@ def standard_errors(excess: Matrix) -> Vector:
     return np.asarray(excess.mean(axis=0) / np.maximum(error, 1e-12))
 
 
-def search(
-    method: type[TransferMethod], given: Mapping[str, Any], standards: Standards, model: Model
-) -> HeldOut:
+def search(method: type[TransferMethod], given: Mapping[str, Any], standards: Standards, model: Model) -> HeldOut:
     """The most cautious candidate whose held-out error is within a standard error of the least."""
     tried, failures = [], []
-    for candidate in _candidates(method, given, standards):
+    for candidate in option_grid(method, given, standards):
         try:
             tried.append(hold_out(candidate, standards, model))
         except NirdError as error:
             failures.append(error)
     if not tried:
-        raise (
-            failures[0]
-            if failures
-            else DataError(f"{method.name} cannot work with {len(standards)} standards")
-        )
+        raise (failures[0] if failures else DataError(f"{method.name} cannot work with {len(standards)} standards"))
     losses = np.column_stack([each.losses.mean(axis=1) for each in tried])
     return tried[int(np.argmax(standard_errors(losses - losses[:, [losses.mean(axis=0).argmin()]]) <= 1))]
 
 
-def _candidates(
+def option_grid(
     method: type[TransferMethod], given: Mapping[str, Any], standards: Standards
 ) -> Iterator[TransferMethod]:
     given = checked_options(method, given)
     with blaming(method.name):
-        grid = {
-            name: list(values) for name, values in method.candidates(standards).items() if name not in given
-        }
+        grid = {name: list(values) for name, values in method.candidates(standards).items() if name not in given}
     for values in product(*grid.values()):
         yield configure(method, {**dict(zip(grid, values, strict=True)), **given})

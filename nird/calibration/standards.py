@@ -20,9 +20,7 @@ def choose_standards(model: Model, count: int) -> list[str]:
     """The IDs of calibration samples that span the set, by Kennard-Stone. A longer list extends a shorter one."""
     samples = rows_by_id(model.calibration_ids)
     if not 1 <= count <= len(samples):
-        raise UsageError(
-            f"count must be from 1 to {len(samples)}, the number of calibration samples; got {count}"
-        )
+        raise UsageError(f"count must be from 1 to {len(samples)}, the number of calibration samples; got {count}")
     means = np.array([model.calibration[rows].mean(axis=0) for rows in samples.values()])
     ids = list(samples)
     return [ids[row] for row in kennard_stone(means, count)]

@@ -26,9 +26,7 @@ class Validation:
     estimates: Matrix
 
 
-def validate(
-    model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None
-) -> Validation:
+def validate(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Validation:
     """Figures of merit over every estimate, whatever its status, with the count of each status beside them."""
     if not any(find_column(name, references) for name in model.names):
         raise DataError(
@@ -44,9 +42,7 @@ def validate(
         rows = np.flatnonzero(known & np.isfinite(estimates[:, index]))
         if not len(rows):
             continue
-        statuses = Counter(
-            results[row * len(model.properties) + index].status for row in np.flatnonzero(known)
-        )
+        statuses = Counter(results[row * len(model.properties) + index].status for row in np.flatnonzero(known))
         properties[each.name] = {
             "unit": each.unit,
             "n": len(rows),

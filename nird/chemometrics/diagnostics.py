@@ -86,9 +86,7 @@ def q_limit(q: Vector, alpha: float) -> float:
     from scipy.special import chdtri
 
     mean, variance = q.mean(), q.var(ddof=1)
-    return (
-        float(variance / (2 * mean) * chdtri(2 * mean**2 / variance, alpha)) if variance > 0 else float(mean)
-    )
+    return float(variance / (2 * mean) * chdtri(2 * mean**2 / variance, alpha)) if variance > 0 else float(mean)
 
 
 def half_width(variance: float, degrees_of_freedom: float) -> float:

@@ -14,6 +14,10 @@ MOST_COMPONENTS = 40
 FOLDS = 5
 # Cross-validating on more spectra than this takes long and changes little.
 MOST_SPECTRA = 400
+# The worst point varies more among good spectra than the total does.
+PEAK_ALLOWANCE = 4
+# Standards are extreme samples with two instruments' noise, so a slave's limits are generous already.
+MASTER_ALLOWANCE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,26 +27,39 @@ class Envelope(Record):
     centre: Vector
     scale: Vector  # the noise at each point
     directions: Matrix  # each of a length that removes the share of it that is expected
-    typical: float = 1.0
+    typical_total: float = 1.0
+    typical_peak: float = 1.0
 
     @classmethod
     def of(cls, centre: Vector, covariance: Covariance) -> Self:
         variances, directions = covariance.whitened()
-        return cls(
-            centre, np.sqrt(covariance.floor), directions * np.sqrt(variances / (1 + variances))[:, None]
-        )
+        return cls(centre, np.sqrt(covariance.floor), directions * np.sqrt(variances / (1 + variances))[:, None])
+
+    def scaled_to(self, held_out: Matrix) -> Self:
+        """With the typical sizes taken from the `sizes` of good spectra that it was not fitted to."""
+        # Varied samples give a long tail of good spectra, which the median alone would cut off.
+        quantiles = np.quantile(held_out, [0.5, 0.9, 0.98], axis=0, method="lower") / [[1], [2], [4]]
+        total, peak = np.maximum(quantiles.max(axis=0), 1).tolist()
+        return replace(self, typical_total=total, typical_peak=PEAK_ALLOWANCE * peak)
 
     def distance(self, spectra: Matrix) -> Vector:
-        """Squared, as a multiple of that of a typical good spectrum."""
-        whitened = (spectra - self.centre) / self.scale
-        expected = whitened @ self.directions.T
-        return np.asarray(
-            np.maximum(np.vecdot(whitened, whitened) - np.vecdot(expected, expected), 0) / self.typical
-        )
+        """Squared, as a multiple of a typical good spectrum's: over all points or, for a spike, at the worst."""
+        return np.asarray((self.sizes(spectra) / [self.typical_total, self.typical_peak]).max(axis=1))
+
+    def sizes(self, spectra: Matrix) -> Matrix:
+        """The squared distance, and the largest squared residual. Shape (spectra, 2)."""
+        whitened, residuals = self._residuals(spectra)
+        peak = np.maximum(residuals.max(axis=1), -residuals.min(axis=1))
+        return np.column_stack([np.vecdot(whitened, residuals), peak**2])
 
     def strangest_point(self, spectra: Matrix) -> Indices:
-        whitened = (spectra - self.centre) / self.scale
-        return np.asarray(np.abs(whitened - whitened @ self.directions.T @ self.directions).argmax(axis=1))
+        return np.asarray(np.abs(self._residuals(spectra)[1]).argmax(axis=1))
+
+    def _residuals(self, spectra: Matrix) -> tuple[Matrix, Matrix]:
+        whitened = spectra - self.centre
+        whitened /= self.scale
+        residuals = whitened @ self.directions.T @ self.directions
+        return whitened, np.subtract(whitened, residuals, out=residuals)
 
 
 def fit_envelope(
@@ -56,7 +73,7 @@ def fit_envelope(
     """The master's envelope or, given standards, a slave's. `groups` number the samples that the rows are of.
 
     Its typical distance is that of spectra held out of the fit. `harmless` is variation that cannot move a
-    prediction much, such as rounding on export, which therefore never counts against a spectrum.
+    prediction much, such as rounding on export, which therefore counts for little.
     """
     rows = np.linspace(0, len(calibration) - 1, min(len(calibration), MOST_SPECTRA)).astype(np.intp)
     few, few_groups = calibration[rows], groups[rows]
@@ -64,16 +81,13 @@ def fit_envelope(
     assert tested_groups is not None
     differences = None if master is None or slave is None else master - slave
     samples = np.unique(tested_groups)
-    distances = np.empty(len(tested))
+    sizes = np.empty((len(tested), 2))
     for fold in range(min(FOLDS, len(samples))):
         left_out = np.isin(tested_groups, samples[fold::FOLDS])
         kept = few[~np.isin(few_groups, samples[fold::FOLDS])]
         envelope = _envelope(kept, None if differences is None else differences[~left_out], harmless)
-        distances[left_out] = envelope.distance(tested[left_out])
-    envelope = _envelope(calibration, differences, harmless)
-    # Varied samples give a long tail of good spectra, which the median alone would cut off.
-    typical = max(np.quantile(distances, 0.5), np.quantile(distances, 0.9, method="lower") / 2)
-    return replace(envelope, typical=float(typical + (harmless.floor / envelope.scale**2).sum()))
+        sizes[left_out] = envelope.sizes(tested[left_out])
+    return _envelope(calibration, differences, harmless).scaled_to(sizes * (MASTER_ALLOWANCE if slave is None else 1))
 
 
 def _envelope(calibration: Matrix, differences: Matrix | None, harmless: Covariance) -> Envelope:

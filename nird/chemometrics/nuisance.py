@@ -53,12 +53,16 @@ def difference_covariance(differences: Matrix) -> Covariance:
 
 
 def noise_floor(residuals: Matrix) -> Vector:
-    """A generous variance for each point, from the summed squared roughness of the residuals around it."""
+    """A generous variance for each point, since real noise is not white."""
+    return _NOISE_WEIGHT * roughness(residuals)
+
+
+def roughness(residuals: Matrix) -> Vector:
+    """The residuals' summed squared second differences, averaged around each point."""
     points = residuals.shape[1]
     if points < 3:
         return np.asarray(np.square(residuals).sum(axis=0))
-    roughness = np.pad(np.square(np.diff(residuals, 2)).sum(axis=0), 1, mode="edge")
+    squares = np.pad(np.square(np.diff(residuals, 2)).sum(axis=0), 1, mode="edge")
     half = max(1, points // 50)
     window = np.bartlett(2 * half + 1)
-    smoothed = np.convolve(np.pad(roughness, half, mode="symmetric"), window / window.sum(), "valid")
-    return np.asarray(_NOISE_WEIGHT * smoothed)
+    return np.asarray(np.convolve(np.pad(squares, half, mode="symmetric"), window / window.sum(), "valid"))

@@ -121,9 +121,7 @@ class Preprocessing(Record):
         for step in self.steps:
             needed, present = (step.parameters or (1,))[0], len(self.x) - 2
             if needed > (shortest if _KINDS[step.name].by_segment else present):
-                raise UsageError(
-                    f"the step {step} needs more than the {shortest} points of the shortest range"
-                )
+                raise UsageError(f"the step {step} needs more than the {shortest} points of the shortest range")
 
     @property
     def learns(self) -> bool:
@@ -175,9 +173,7 @@ def columns_in(x: Vector, ranges: Sequence[tuple[float, float]]) -> Indices:
     for low, high in map(sorted, ranges):
         here = (x >= low) & (x <= high)
         if here.sum() < 2:
-            raise UsageError(
-                f"the range {low:g}:{high:g} holds {here.sum()} points of the axis {x[0]:g}-{x[-1]:g}"
-            )
+            raise UsageError(f"the range {low:g}:{high:g} holds {here.sum()} points of the axis {x[0]:g}-{x[-1]:g}")
         inside |= here
     return np.flatnonzero(inside)
 

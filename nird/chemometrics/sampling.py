@@ -15,9 +15,7 @@ def kennard_stone(X: Matrix, count: int) -> list[int]:
     def distances(rows: slice) -> Matrix:
         return np.asarray(lengths[rows, None] + lengths - 2 * X[rows] @ X.T)
 
-    furthest = np.concatenate(
-        [distances(slice(at, at + _BLOCK)).max(axis=1) for at in range(0, len(X), _BLOCK)]
-    )
+    furthest = np.concatenate([distances(slice(at, at + _BLOCK)).max(axis=1) for at in range(0, len(X), _BLOCK)])
     # Both ends of the longest pair have the same distance but for rounding: take the earlier.
     chosen = [int(np.argmax(furthest >= furthest.max() * (1 - 1e-12)))]
     nearest = np.full(len(X), np.inf)

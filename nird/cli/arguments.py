@@ -31,9 +31,7 @@ transfer_file = click.option(
     metavar="FILE",
     help="The slave's transfer. Without it: the master.",
 )
-config = click.option(
-    "--config", "-c", required=True, type=PATH, metavar="FILE", help="The daemon's configuration."
-)
+config = click.option("--config", "-c", required=True, type=PATH, metavar="FILE", help="The daemon's configuration.")
 plugin_dirs = click.option(
     "--plugin-dir",
     "plugin_dirs",
@@ -96,3 +94,10 @@ def model_and_transfer(
     if transfer_file is None or str(transfer_file) == "none":
         return model, None
     return model, nird.load_transfer(transfer_file, model, registry)
+
+
+def key_value(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError(f'--set takes KEY=VALUE; got "{text}"')
+    return key.strip().replace("-", "_"), value.strip()

@@ -16,9 +16,7 @@ from nird.errors import UsageError
 @arg.spectra
 @arg.reference
 @click.option("--out", required=True, type=arg.PATH, metavar="MODEL", help="Where to write the model.")
-@click.option(
-    "--property", "properties", multiple=True, metavar="NAME", help="Default: every numeric column."
-)
+@click.option("--property", "properties", multiple=True, metavar="NAME", help="Default: every numeric column.")
 @click.option("--components", type=int, metavar="N", help="PLS factors. Default: chosen by cross-validation.")
 @click.option(
     "--preprocess",
@@ -63,9 +61,7 @@ def command(
     )
     summary = model.summary()
     if test:
-        tested = nird.validate(
-            model, nird.read_spectra(test, registry=registry, **settings), references, transfer=None
-        )
+        tested = nird.validate(model, nird.read_spectra(test, registry=registry, **settings), references, transfer=None)
         summary["notes"] += tested.notes
         for name, figures in tested.properties.items():
             summary["properties"][name] |= {

@@ -8,7 +8,6 @@ import click
 import nird
 from nird.cli import arguments as arg
 from nird.cli.printing import print_table, tell
-from nird.cli.transfer import _key_value
 from nird.errors import PluginError
 
 
@@ -27,9 +26,7 @@ def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
     for contract, entries in registry.entries.items():
         for name, (plugin, origin) in sorted(entries.items()):
             fields = option_fields(plugin)
-            defaults = {
-                key: "..." if each.default is MISSING else each.default for key, each in fields.items()
-            }
+            defaults = {key: "..." if each.default is MISSING else each.default for key, each in fields.items()}
             rows.append([KINDS[contract].label, name, origin, describe_options(defaults)])
     print_table(["kind", "name", "origin", "options"], rows)
     tell(*(f"{origin} did not load: {error}" for origin, error in registry.broken.items()))
@@ -40,15 +37,13 @@ def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Fix an option of the method.")
 @arg.plugin_dirs
 @click.pass_context
-def check(
-    context: click.Context, file: Path, options: tuple[str, ...], plugin_dirs: tuple[Path, ...]
-) -> None:
+def check(context: click.Context, file: Path, options: tuple[str, ...], plugin_dirs: tuple[Path, ...]) -> None:
     """Run the conformance checks on the plugins in a file."""
     from nird.testing import check_file
 
     before_subcommand = context.parent.params["plugin_dirs"] if context.parent else ()
     registry = nird.Registry((*before_subcommand, *plugin_dirs))
-    report = check_file(file, dict(map(_key_value, options)), registry)
+    report = check_file(file, dict(map(arg.key_value, options)), registry)
     print(report)
     if report.failed:
         raise PluginError(f"{file} failed {len(report.failed)} of {len(report.findings)} checks")

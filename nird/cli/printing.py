@@ -29,15 +29,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     body = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(header):
-        table.add_column(
-            heading, justify="left" if any(isinstance(row[index], str) for row in body) else "right"
-        )
+        table.add_column(heading, justify="left" if any(isinstance(row[index], str) for row in body) else "right")
     for row in body:
         table.add_row(
-            *(
-                "-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)
-                for cell in row
-            )
+            *("-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row)
         )
     # Wide enough never to cut a number short, and without markup, since cells hold users' text.
     Console(markup=False, emoji=False, highlight=False, width=400).print(table)

@@ -33,16 +33,10 @@ def command(
     try:
         start = datetime.fromisoformat(since).astimezone() if since else None
     except (ValueError, OverflowError):
-        raise UsageError(
-            f'--since takes a time such as 2026-03-01 or 2026-03-01T14:00; got "{since}"'
-        ) from None
+        raise UsageError(f'--since takes a time such as 2026-03-01 or 2026-03-01T14:00; got "{since}"') from None
     loaded = load_config(config)
     with StoreReader(loaded.state_dir) as store:
-        if (
-            instrument
-            and instrument not in loaded.instruments
-            and not store.results(instrument=instrument)[0]
-        ):
+        if instrument and instrument not in loaded.instruments and not store.results(instrument=instrument)[0]:
             raise UsageError(unknown("instrument", instrument, loaded.instruments))
         if not jsonl:
             print_lines([",".join(COLUMNS)])

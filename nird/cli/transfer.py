@@ -8,7 +8,6 @@ import click
 import nird
 from nird.cli import arguments as arg
 from nird.cli.printing import print_json, print_table, tell
-from nird.errors import UsageError
 
 
 @click.command()
@@ -16,14 +15,10 @@ from nird.errors import UsageError
 @click.option("--master", required=True, metavar="SPECTRA", help="The standards scanned on the master.")
 @click.option("--slave", required=True, metavar="SPECTRA", help="The same samples scanned on the slave.")
 @click.option("--out", required=True, type=arg.PATH, metavar="TRANSFER", help="Where to write the transfer.")
-@click.option(
-    "--method", default="auto", metavar="NAME", help="See `nird plugins`. Default: auto compares all."
-)
+@click.option("--method", default="auto", metavar="NAME", help="See `nird plugins`. Default: auto compares all.")
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Fix an option of the method.")
 @click.option("--reference", metavar="FILE", help="The standards' laboratory values.")
-@click.option(
-    "--force", is_flag=True, help="Keep a transfer that fails its checks. Its results carry a warning."
-)
+@click.option("--force", is_flag=True, help="Keep a transfer that fails its checks. Its results carry a warning.")
 @arg.report
 @arg.as_json
 @arg.reading
@@ -56,7 +51,7 @@ def command(
         model,
         **standards,
         method=method,
-        options=dict(map(_key_value, options)),
+        options=dict(map(arg.key_value, options)),
         force=force,
         registry=registry,
     )
@@ -80,10 +75,3 @@ def command(
 
         performance_report(model, transfer, performance).save(report)
         tell(f"Wrote {report}.")
-
-
-def _key_value(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise UsageError(f'--set takes KEY=VALUE; got "{text}"')
-    return key.strip().replace("-", "_"), value.strip()

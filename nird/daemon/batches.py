@@ -58,15 +58,11 @@ class Batches:
         self.under_way.popleft()
         for snapshot, outcome in handled:
             if outcome.state in ("rejected", "unmatched"):
-                self._task.log.warning(
-                    outcome.state, file=printable(os.fsdecode(snapshot.path)), reason=outcome.reason
-                )
+                self._task.log.warning(outcome.state, file=printable(os.fsdecode(snapshot.path)), reason=outcome.reason)
         if results:
             self._stored()
             files = (
-                {"file": printable(os.fsdecode(handled[0][0].path))}
-                if len(handled) == 1
-                else {"files": len(handled)}
+                {"file": printable(os.fsdecode(handled[0][0].path))} if len(handled) == 1 else {"files": len(handled)}
             )
             self._task.log.info("stored", **files, **Counter(str(result.status) for result in results))
         return True

@@ -33,7 +33,5 @@ def check(lab: Lab) -> Iterator[Finding]:
             try:
                 os.scandir(instrument.watch).close()
             except OSError as error:
-                yield Finding(
-                    f"{name}: warning: {instrument.watch}: {error.strerror}; the daemon will wait for it"
-                )
+                yield Finding(f"{name}: warning: {instrument.watch}: {error.strerror}; the daemon will wait for it")
     yield from (Finding(f"output {name}") for name in lab.outputs)

@@ -66,9 +66,7 @@ class Intake(Task):
             return bool(self._store_error) and (self._once or self.stopping)
         if self.stopping:
             return not self._listener.changes
-        return (
-            self._once and not self._settler.pending and (self._scanner.due > 0 or bool(self._folder_error))
-        )
+        return self._once and not self._settler.pending and (self._scanner.due > 0 or bool(self._folder_error))
 
     def _turn(self) -> float:
         """Do a little of everything that is due. Return when there will be more."""

@@ -49,9 +49,7 @@ def notify(message: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
             channel.setblocking(False)
-            channel.sendto(
-                message.encode(errors="replace"), "\0" + address[1:] if address[0] == "@" else address
-            )
+            channel.sendto(message.encode(errors="replace"), "\0" + address[1:] if address[0] == "@" else address)
 
 
 def _stderr_is_journal() -> bool:

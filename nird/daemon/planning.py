@@ -26,9 +26,7 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
         if isinstance(transfer, Recipe):
             transfer, recipe_key = follow(transfer, model, instrument.settings, lab.registry, store)
             if not store.fitted(recipe_key):
-                log.info(
-                    "transfer fitted", instrument=name, method=transfer.method, notes=list(transfer.notes)
-                )
+                log.info("transfer fitted", instrument=name, method=transfer.method, notes=list(transfer.notes))
         store.add_artifact(model.fingerprint, dumps(model))
         fingerprint = fitted_at = None
         if transfer:
@@ -38,9 +36,7 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
         conditions = (product.pattern, product.subfolder, product.metadata)
         routes.append(Route(product.name, *conditions, model.fingerprint, fingerprint, fitted_at, setup))
     folder = printable(instrument.watch)
-    return Plan(
-        name, folder, instrument.settings, instrument.serial, instrument.timeout_seconds, tuple(routes)
-    )
+    return Plan(name, folder, instrument.settings, instrument.serial, instrument.timeout_seconds, tuple(routes))
 
 
 @cache

@@ -91,9 +91,7 @@ def _products(config: Config, registry: Registry, problems: Problems) -> dict[st
                 _check_recipe(setting, f"{key}.transfer", registry, problems)
             if model and isinstance(setting, Path):
                 with problems.at(f"{key}.transfer"):
-                    loaded[name].append(
-                        LoadedProduct(product, model, load_transfer(setting, model, registry))
-                    )
+                    loaded[name].append(LoadedProduct(product, model, load_transfer(setting, model, registry)))
             elif model and not isinstance(setting, Path):
                 loaded[name].append(LoadedProduct(product, model, None if setting == "none" else setting))
     return loaded

@@ -20,9 +20,7 @@ Files = list[tuple[bytes, os.stat_result]]
 
 
 class Scanner:
-    def __init__(
-        self, folder: Folder, handled: Callable[[list[bytes]], dict[bytes, bytes]], instruments: int
-    ):
+    def __init__(self, folder: Folder, handled: Callable[[list[bytes]], dict[bytes, bytes]], instruments: int):
         self._folder, self._handled, self._instruments = folder, handled, instruments
         self._steps: Iterator[Files] | None = None
         self._probed: dict[bytes, bytes] = {}
@@ -38,9 +36,7 @@ class Scanner:
     def probe(self) -> None:
         """Bring the next scan forward if the folder or its newest subfolders or files have changed."""
         try:
-            unchanged = all(
-                signature_of(self._folder.status(path)) == was for path, was in self._probed.items()
-            )
+            unchanged = all(signature_of(self._folder.status(path)) == was for path, was in self._probed.items())
         except OSError:
             unchanged = False
         if not unchanged:
@@ -73,9 +69,7 @@ class Scanner:
                 break
             files = [each for each in chunk if not each[0].endswith(b"/")]
             found += self._unhandled(files)
-            for kept, seen in zip(
-                newest, (files, [each for each in chunk if each[0].endswith(b"/")]), strict=True
-            ):
+            for kept, seen in zip(newest, (files, [each for each in chunk if each[0].endswith(b"/")]), strict=True):
                 kept[:] = heapq.nlargest(PROBED, kept + seen, key=lambda each: each[1].st_mtime)
             busy, cost = busy + time.monotonic() - started, cost + time.thread_time() - cpu
             if len(found) >= MOST_AT_ONCE:

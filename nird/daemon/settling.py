@@ -37,9 +37,7 @@ class Pending:
 class Settler:
     """The files that are waiting. With `once`, one that changes or cannot be read is given up."""
 
-    def __init__(
-        self, folder: Folder, settle_seconds: float, report: Callable[[bytes, str], None], once: bool
-    ):
+    def __init__(self, folder: Folder, settle_seconds: float, report: Callable[[bytes, str], None], once: bool):
         self._folder, self._settle, self._report, self._once = folder, settle_seconds, report, once
         self._cut_wait = max(CUT_SECONDS, CUT_SETTLE_TIMES * settle_seconds)
         self._queue: list[tuple[float, int, bytes]] = []

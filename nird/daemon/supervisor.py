@@ -36,8 +36,7 @@ class Daemon:
         self._pool = Pool(lab.config.state_dir, lab.registry.plugin_dirs)
         self._deliveries = [Delivery(name, output, self._store) for name, output in lab.outputs.items()]
         self._intakes = [
-            Intake(name, lab, self._store, self._pool, self._wake_outputs, once)
-            for name in lab.config.instruments
+            Intake(name, lab, self._store, self._pool, self._wake_outputs, once) for name in lab.config.instruments
         ]
         self._tasks: list[Task] = [*self._intakes, *self._deliveries]
         self._status, self._fed_at = "", 0.0
@@ -75,9 +74,7 @@ class Daemon:
         for delivery in self._deliveries:
             delivery.wake()
 
-    def _wait(
-        self, done: Callable[[], bool], seconds: float = float("inf"), tick: float = TICK_SECONDS
-    ) -> None:
+    def _wait(self, done: Callable[[], bool], seconds: float = float("inf"), tick: float = TICK_SECONDS) -> None:
         deadline = time.monotonic() + seconds
         while not (self._stop_asked or done()) and time.monotonic() < deadline:
             time.sleep(tick)
@@ -86,9 +83,7 @@ class Daemon:
 
     def _report(self) -> None:
         troubled = [task.name for task in self._tasks if task.problem]
-        status = f"Instruments: {len(self._intakes)}" + (
-            f"; degraded: {listed(troubled)}" if troubled else ""
-        )
+        status = f"Instruments: {len(self._intakes)}" + (f"; degraded: {listed(troubled)}" if troubled else "")
         if status != self._status:
             self._status = status
             notify(f"STATUS={status}")

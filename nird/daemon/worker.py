@@ -32,9 +32,7 @@ def serve(connection: Connection) -> None:
             connection.send(DataError(reason_for(error)))
             continue
         signal.setitimer(signal.ITIMER_REAL, seconds)
-        outcomes = computer.outcomes(
-            plan, pipelines, files, connection.send if announcing else lambda _: None
-        )
+        outcomes = computer.outcomes(plan, pipelines, files, connection.send if announcing else lambda _: None)
         signal.setitimer(signal.ITIMER_REAL, 0)
         connection.send(outcomes)
 

@@ -18,9 +18,7 @@ from nird.transfer import Transfer
 LARGEST_ERRORS = 5
 
 
-def validation_report(
-    model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None
-) -> Report:
+def validation_report(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Report:
     """The page for what `validate` finds. With a transfer, it shows the same spectra without it too."""
     validation = validate(model, spectra, references, transfer=transfer)
     results = predict(model, spectra, transfer=transfer)

@@ -7,9 +7,7 @@ from pathlib import Path
 from nird.errors import ConfigError
 
 MOUNTS = Path("/proc/self/mounts")
-NETWORK = re.compile(
-    r"nfs\d?|cifs|smb.*|9p|afs|ceph|lustre|davfs|(fuse\.)?(sshfs|glusterfs|rclone|s3fs|ceph.*)"
-)
+NETWORK = re.compile(r"nfs\d?|cifs|smb.*|9p|afs|ceph|lustre|davfs|(fuse\.)?(sshfs|glusterfs|rclone|s3fs|ceph.*)")
 # These send an event for every change, and stamp it with this machine's clock.
 LOCAL = frozenset({"ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"})
 
@@ -27,6 +25,4 @@ def file_system(path: str | bytes | Path, mounts: Path = MOUNTS) -> str:
 
 def require_local(state_dir: Path, mounts: Path = MOUNTS) -> None:
     if NETWORK.fullmatch(kind := file_system(state_dir, mounts)):
-        raise ConfigError(
-            f"{state_dir} is on a network file system ({kind}), which can corrupt it; use a local disk"
-        )
+        raise ConfigError(f"{state_dir} is on a network file system ({kind}), which can corrupt it; use a local disk")

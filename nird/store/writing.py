@@ -71,9 +71,7 @@ class Store(StoreReader):
             if recipe_key:
                 self.query("INSERT OR IGNORE INTO recipes VALUES (?, ?)", recipe_key, fingerprint)
 
-    def add_setup(
-        self, model: str, transfer: str, settings: Mapping[str, Any], versions: Mapping[str, str]
-    ) -> int:
+    def add_setup(self, model: str, transfer: str, settings: Mapping[str, Any], versions: Mapping[str, str]) -> int:
         row = (
             model,
             transfer,
@@ -81,9 +79,7 @@ class Store(StoreReader):
         )
         with self._transaction():
             self.query("INSERT OR IGNORE INTO setups VALUES (NULL, ?, ?, ?, ?)", *row)
-            found = self.query(
-                "SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row
-            )
+            found = self.query("SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row)
         return int(found[0][0])
 
     def set_position(self, output: str, position: int) -> None:
@@ -94,18 +90,12 @@ class Store(StoreReader):
         rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in INSERTS}
         added: list[Result] = []
         with self._transaction():
-            last_id = {"sources": 0, "measurements": 0} | dict(
-                self.query("SELECT name, seq FROM sqlite_sequence")
-            )
+            last_id = {"sources": 0, "measurements": 0} | dict(self.query("SELECT name, seq FROM sqlite_sequence"))
             contents = self._last_contents(instrument, [snapshot.path for snapshot, _ in handled])
-            known = self._earlier(
-                instrument, [each for _, outcome in handled for each in outcome.measurements]
-            )
+            known = self._earlier(instrument, [each for _, outcome in handled for each in outcome.measurements])
             for (path, signature, modified, data), outcome in handled:
                 last = contents.get(path)
-                parent = (
-                    last if last and sha256(memoryview(data)[: last.size]).digest() == last.sha256 else None
-                )
+                parent = last if last and sha256(memoryview(data)[: last.size]).digest() == last.sha256 else None
                 source = last_id["sources"] + 1
                 for each, results in _new(outcome.measurements, known, path, grew=parent is not None):
                     last_id["sources"] = source
@@ -163,7 +153,5 @@ def _new(
                 " a stuck export or a copy"
             )
             results = [result.flagged("invalid", reason) for result in results]
-        earlier.append(
-            Earlier(each.identity, results[0].sample_id, results[0].measured_at, each.position, path)
-        )
+        earlier.append(Earlier(each.identity, results[0].sample_id, results[0].measured_at, each.position, path))
         yield each, results

@@ -104,10 +104,7 @@ def _stray(before: tuple[str, ...], after: tuple[str, ...], x: Vector) -> str:
     for edge, step, beside in ((x[0], x[0] - x[1], before[::-1]), (x[-1], x[-1] - x[-2], after)):
         for heading in beside[:3]:
             digits = re.findall(r"\d{3,6}", heading)
-            if (
-                any(abs(int(each) - edge - step) <= 2 * abs(step) + 1 for each in digits)
-                and not role(heading)[0]
-            ):
+            if any(abs(int(each) - edge - step) <= 2 * abs(step) + 1 for each in digits) and not role(heading)[0]:
                 return beside[0]
         if beside and beside[0].strip("-") and is_missing(beside[0]):
             return beside[0]

@@ -87,9 +87,7 @@ def _closely(table: Table, first: Line, settings: ReadSettings) -> Matrix:
     padded = [(row + [""] * width)[:width] for row in rows]
     # A column with no number at all, such as remarks, is passed over.
     words = [
-        at
-        for at, cell in enumerate(padded[0])
-        if not is_number(cell) and not any(is_number(row[at]) for row in padded)
+        at for at, cell in enumerate(padded[0]) if not is_number(cell) and not any(is_number(row[at]) for row in padded)
     ]
     for row in padded:
         for at in words:
@@ -128,22 +126,17 @@ def _headings(separator: str, titles: tuple[Line, ...], width: int) -> tuple[Seq
         axis = any(map(names_axis, cells[:3]))
         if not found and axis and table.separator != " " and len(cells) > 1 and len(cells) != width:
             if len(cells) > width or table.separator == ",":
-                raise DataError(
-                    f"line {line.number} has {len(cells)} headings, but there are {width} columns"
-                )
+                raise DataError(f"line {line.number} has {len(cells)} headings, but there are {width} columns")
             cells += [""] * (width - len(cells))
         # "Operator,Smith" is a fact, and "Batch 12" a title.
         plain = not found and table.separator != " " and any(cells[1:]) and (width > 2 or not any(cells[:1]))
         if not found and len(cells) == 2 and separator != " " and not re.search(r"\d", cells[1]):
             plain = plain or role(cells[0])[0] == "id" or not names_sample(cells[1])
-        units = (
-            not found and len(titles) > 1 and all(re.fullmatch(r"[(\[].*[)\]]|-?", cell) for cell in cells)
-        )
+        units = not found and len(titles) > 1 and all(re.fullmatch(r"[(\[].*[)\]]|-?", cell) for cell in cells)
         if len(cells) != width or not (axis or plain or units):
             break
         if found and any(
-            names_sample(cell, alone=True) and cell[0] not in "([-" and not names_axis(cell)
-            for cell in found[0]
+            names_sample(cell, alone=True) and cell[0] not in "([-" and not names_axis(cell) for cell in found[0]
         ):
             break
         found.insert(0, cells)
@@ -185,20 +178,14 @@ def _check_axis(table: Table, first: Line, x: Vector) -> None:
     )
 
 
-def _signal_columns(
-    headings: Sequence[str], values: Matrix, axis: int, block: str | None
-) -> tuple[list[int], YKind]:
+def _signal_columns(headings: Sequence[str], values: Matrix, axis: int, block: str | None) -> tuple[list[int], YKind]:
     columns = list(range(axis + 1, len(headings))) or list(range(axis))
     if len(columns) > 1:
         x = values[:, axis]
         columns = [at for at in columns if not np.isnan(values[:, at]).all()]
         columns = [at for at in columns if not np.array_equal(values[:, at], x)]
         for at in columns:
-            if (
-                (names_axis(headings[at]) or not headings[at])
-                and is_axis(values[:, at])
-                and values[0, at] > 150
-            ):
+            if (names_axis(headings[at]) or not headings[at]) and is_axis(values[:, at]) and values[0, at] > 150:
                 raise DataError(f"column {at + 1} is a second axis; save each spectrum with one axis")
     if block:
         names = [headings[at] for at in columns]

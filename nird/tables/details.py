@@ -17,9 +17,7 @@ _TIME = re.compile(
     r"(:\d\d(?:[.,]\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?\d\d)?",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
-    r"(?:total|sum|summe|mean|average|mittelwert|median|min|max|sd|st ?dev):?", re.IGNORECASE
-)
+_SUMMARY = re.compile(r"(?:total|sum|summe|mean|average|mittelwert|median|min|max|sd|st ?dev):?", re.IGNORECASE)
 _FACT = re.compile(r'[#/%!" ]*([^\W\d][^:=,;\t|"]{0,60})"?[:=,;\t|][,;\t|" ]*(.*)')
 
 
@@ -42,9 +40,7 @@ def parse_time(text: str) -> datetime | None:
         number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
         hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
         offset = "Z" if zone and zone.isalpha() else zone or ""
-        return datetime.fromisoformat(
-            f"{year}-{number:02}-{int(day):02}T{hours:02}:{minute}{seconds or ''}{offset}"
-        )
+        return datetime.fromisoformat(f"{year}-{number:02}-{int(day):02}T{hours:02}:{minute}{seconds or ''}{offset}")
     except ValueError:
         return None
 
@@ -62,9 +58,7 @@ def scan_from(facts: Mapping[str, str]) -> Scan:
             if what == "time":
                 times.append(text)
     moments = map(parse_time, [*times, " ".join(times), " ".join(reversed(times))] if times else [])
-    return Scan(
-        next(filter(None, moments), None), known.get("serial", ""), known.get("product", ""), metadata
-    )
+    return Scan(next(filter(None, moments), None), known.get("serial", ""), known.get("product", ""), metadata)
 
 
 def title_facts(titles: Iterable[Line]) -> dict[str, str]:
@@ -88,9 +82,7 @@ def stated_in_titles(facts: Mapping[str, str], points: int) -> tuple[str, XUnit,
         if re.fullmatch(r"y[ _-]?(?:axis)? ?units?|y[ _-]?axis", key, re.IGNORECASE):
             kind = stated_kind(text, alone=True)
     # A bare "Name" in a header may be the operator's or the method's.
-    keys = sorted(
-        (key for key in facts if role(key)[0] == "id" and role(key)[1] < 4 and facts[key]), key=role
-    )
+    keys = sorted((key for key in facts if role(key)[0] == "id" and role(key)[1] < 4 and facts[key]), key=role)
     return facts[keys[0]] if keys else "", unit, kind
 
 

@@ -38,9 +38,7 @@ _UNITS: dict[XUnit, str] = {
     "um": r"[uμ]m|microns?|micromet(?:er|re)s?",
     "m/z": r"m/z|mz",
 }
-_AXIS = (
-    r"wave ?lengths?|wave|wl|wavel|lambda|λ|wellenlange|longueur d.onde|longitud de onda|波长|x[ _]?axis|^x"
-)
+_AXIS = r"wave ?lengths?|wave|wl|wavel|lambda|λ|wellenlange|longueur d.onde|longitud de onda|波长|x[ _]?axis|^x"
 _KINDS: dict[YKind, str] = {
     "absorbance": r"log(?:10)? ?\(? ?1/[rt]\)?|absorban[cz]\w*|absorption|extinktion|abs|吸光度",
     "kubelka_munk": r"kubelka\W?munk|k-m",

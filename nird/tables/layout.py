@@ -29,10 +29,7 @@ def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spe
         following = next(lines, None)
         if _JCAMP.match(line.text):
             raise DataError("it is a JCAMP-DX file, which the table reader does not read")
-        if (
-            len(line.text) > 2 * MAX_POINTS
-            and (cells := line.text.count(table.separator)) > MAX_POINTS + 1000
-        ):
+        if len(line.text) > 2 * MAX_POINTS and (cells := line.text.count(table.separator)) > MAX_POINTS + 1000:
             settings.check_size(0, cells)
         if len(line.text) < 40 and _is_values(table, line) and _is_pair(table, line, following):
             return read_columns(table, titles, line, settings)
@@ -44,9 +41,7 @@ def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spe
         if _is_values(table, line) and not (header and _heads_columns(table, line, header)):
             return read_columns(table, titles, line, settings)
         if header and len(header.x) > 20 and not _heads_columns(table, line, header):
-            raise DataError(
-                f"line {line.number} holds values, but there is no header of wavelengths above it"
-            )
+            raise DataError(f"line {line.number} holds values, but there is no header of wavelengths above it")
         titles.append(line)
     raise DataError("it holds no spectra: there is no header of wavelengths, and no column of them")
 
@@ -61,11 +56,7 @@ def _is_values(table: Table, line: Line) -> bool:
     """Whether the line is a number followed by numbers or gaps."""
     cells = table.cells(line)
     filled = [cell for cell in cells if cell]
-    return (
-        len(filled) > 1
-        and is_number(filled[0])
-        and all(is_number(cell) or is_missing(cell) for cell in filled)
-    )
+    return len(filled) > 1 and is_number(filled[0]) and all(is_number(cell) or is_missing(cell) for cell in filled)
 
 
 def _starts_columns(table: Table, above: Line, line: Line, following: Line | None) -> bool:
@@ -88,9 +79,7 @@ def _is_pair(table: Table, line: Line, following: Line | None) -> bool:
 
 def _heads_rows(table: Table, line: Line, header: Header, following: Line | None) -> bool:
     # Under a telling heading, wavelengths may come in any order.
-    if not header.ordered and not (
-        header.labelled and header.x.min() > 150 and header.x.max() < MAX_POSITION
-    ):
+    if not header.ordered and not (header.labelled and header.x.min() > 150 and header.x.max() < MAX_POSITION):
         return False
     if following is None:
         return header.labelled or len(header.x) > 2

@@ -78,9 +78,7 @@ def parse_cells(rows: Sequence[Sequence[str]], line_numbers: Sequence[int], sepa
     numbers = {cell for cell in cells if is_number(cell)}
 
     def first_of(wrong: set[str]) -> str:
-        line, cell = next(
-            (n, c) for n, row in zip(line_numbers, rows, strict=True) for c in row if c in wrong
-        )
+        line, cell = next((n, c) for n, row in zip(line_numbers, rows, strict=True) for c in row if c in wrong)
         return f'line {line} has "{cell[:40]}"'
 
     if texts := {cell for cell in cells - numbers if not is_missing(cell)}:

@@ -15,9 +15,7 @@ from nird.tables.numbers import is_missing, is_number, parse_cells
 from nird.tables.table import COMMENT, MAX_TITLE_LINES, Line, Table
 
 _UNIT = re.compile(r"(.+?)[\s_]*(?:\(([^()]+)\)|\[([^\[\]]+)\]|,? ?(%))")
-_NO_VALUE = re.compile(
-    r"[<>≤≥].*|n\.?[./]?[dt]\.?|[b<]?lo[dq]|bdl|missing|pending|not \w+|[?.*]+", re.IGNORECASE
-)
+_NO_VALUE = re.compile(r"[<>≤≥].*|n\.?[./]?[dt]\.?|[b<]?lo[dq]|bdl|missing|pending|not \w+|[?.*]+", re.IGNORECASE)
 
 
 def name_and_unit(heading: str) -> tuple[str, str]:
@@ -51,9 +49,7 @@ def references_from(table: Table) -> References:
             stated[name] = unit or (units[kept[place]] if units else "") or percent
     if not numeric and len(texts) < 2:
         raise DataError(f"it holds no reference values: line {top.number} names no property with numbers")
-    values = (
-        parse_cells(list(zip(*numeric.values(), strict=True)), numbers, table.separator) if numeric else None
-    )
+    values = parse_cells(list(zip(*numeric.values(), strict=True)), numbers, table.separator) if numeric else None
     return References(
         {} if values is None else dict(zip(numeric, values.T, strict=True)),
         () if index is None else sample_ids(columns[index], numbers),
@@ -77,9 +73,7 @@ def _header_line(table: Table) -> Line:
     def has_values(at: int) -> bool:
         return any(map(is_number, rows[at])) and header_of(lines[at].text, table.separator) is None
 
-    headed = [
-        at for at in wide if any(role(cell)[0] == "id" for cell in rows[at][:50]) and not has_values(at)
-    ]
+    headed = [at for at in wide if any(role(cell)[0] == "id" for cell in rows[at][:50]) and not has_values(at)]
     if headed:
         return lines[max(headed[:5], key=filled.__getitem__)]
     names = [at for at in fitting if not any(map(is_number, rows[at]))]
@@ -91,9 +85,7 @@ def _header_line(table: Table) -> Line:
         return lines[first_values]
     if above := [at for at in names if at < first_values]:
         return lines[max(reversed(above), key=filled.__getitem__)]
-    raise DataError(
-        f"line {lines[first_values].number} holds values, but no header above it names the properties"
-    )
+    raise DataError(f"line {lines[first_values].number} holds values, but no header above it names the properties")
 
 
 def _rows(table: Table, top: Line, headings: list[str]) -> tuple[list[Line], list[list[str]]]:
@@ -102,11 +94,7 @@ def _rows(table: Table, top: Line, headings: list[str]) -> tuple[list[Line], lis
     for line in islice(table.lines(top), 1, None):
         cells = table.cells(line)
         apart, previous = line.number > previous.number + 1, line
-        note = (
-            named > 1
-            and not any(cells[1:])
-            and (line.text.startswith(COMMENT) or (apart and " " in cells[0]))
-        )
+        note = named > 1 and not any(cells[1:]) and (line.text.startswith(COMMENT) or (apart and " " in cells[0]))
         if note or cells == headings:
             continue
         if len(cells) < named:
@@ -145,9 +133,7 @@ def _names(headings: Sequence[str]) -> list[tuple[str, str]]:
         raise DataError(f'there is more than one column "{repeated[0]}"')
     parts = [name_and_unit(heading) for heading in headings]
     counts = Counter(name for name, _ in parts)
-    return [
-        part if counts[part[0]] == 1 else (heading, "") for part, heading in zip(parts, headings, strict=True)
-    ]
+    return [part if counts[part[0]] == 1 else (heading, "") for part, heading in zip(parts, headings, strict=True)]
 
 
 def _numeric(name: str, column: Sequence[str], line_numbers: Sequence[int]) -> list[str] | None:
@@ -158,7 +144,5 @@ def _numeric(name: str, column: Sequence[str], line_numbers: Sequence[int]) -> l
     # One slip must not make a property vanish. Whole numbers among words are codes.
     if texts and len(numbers) >= len(texts) and not all(map(str.isdigit, numbers)):
         at = texts[0]
-        raise DataError(
-            f'line {line_numbers[at]} has "{column[at][:40]}" for {name}, where a number should be'
-        )
+        raise DataError(f'line {line_numbers[at]} has "{column[at][:40]}" for {name}, where a number should be')
     return cells if numbers and not texts else None

@@ -20,9 +20,7 @@ from nird.tables.numbers import is_number, parse_cells, parse_plain
 from nird.tables.table import Line, Table, is_comment, split, tidy
 
 
-def read_rows(
-    table: Table, top: Line, header: Header, facts: dict[str, str], settings: ReadSettings
-) -> Spectra:
+def read_rows(table: Table, top: Line, header: Header, facts: dict[str, str], settings: ReadSettings) -> Spectra:
     """The spectra under the header on line `top`."""
     settings.check_size(0, len(header.x))
     if header.stray:
@@ -57,9 +55,7 @@ def read_rows(
         ids, kind = (), stated_kind(*ids)
     others = [(at, heading) for at, heading in enumerate(headings) if heading and at != index]
     scans = (
-        [scan_from(facts | {heading: row[at] for at, heading in others}) for row in beside]
-        if others or facts
-        else ()
+        [scan_from(facts | {heading: row[at] for at, heading in others}) for row in beside] if others or facts else ()
     )
     if not ids and sample_id and len(y) == 1:
         ids = (sample_id,)
@@ -93,11 +89,7 @@ def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings)
 def _check_unheaded(top: Line, header: Header, columns: list[tuple[str, ...]]) -> None:
     """Measured values beside the spectrum, under no heading, have lost their wavelength."""
     at = len(header.before) - 1
-    if (
-        at >= 0
-        and not header.before[at]
-        and all(is_number(cell) and not cell.isdigit() for cell in columns[at])
-    ):
+    if at >= 0 and not header.before[at] and all(is_number(cell) and not cell.isdigit() for cell in columns[at]):
         raise DataError(f"column {at + 1} has values, but no wavelength on line {top.number}")
 
 
@@ -138,9 +130,7 @@ def _unquoted(numbers: str, separator: str) -> str:
     return numbers if separator in inside else numbers.replace('"', "")
 
 
-def _closely(
-    table: Table, top: Line, lines: list[Line], header: Header
-) -> tuple[list[list[str]], Vector, Matrix]:
+def _closely(table: Table, top: Line, lines: list[Line], header: Header) -> tuple[list[list[str]], Vector, Matrix]:
     """Cell by cell: for gaps, unusual spellings, and to name what is wrong."""
     start = len(header.before)
     stop = start + len(header.positions)

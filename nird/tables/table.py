@@ -141,9 +141,7 @@ def _split(line: str, separator: str) -> list[str]:
 def _by_numbers(text: str) -> str:
     """The separator that sets most numbers apart, in pieces from the middle and the end."""
     middle, late = len(text) // 2, len(text) * 3 // 4
-    sample = (
-        text if len(text) < 400 else f"{text[middle : middle + 80]}\n{text[late : late + 80]}\n{text[-80:]}"
-    )
+    sample = text if len(text) < 400 else f"{text[middle : middle + 80]}\n{text[late : late + 80]}\n{text[-80:]}"
     present = [each for each in SEPARATORS if each in sample]
     if len(present) < 2:
         return present[0] if present else ","

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from functools import cache
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nird.calibration.building import calibrate
 from nird.calibration.fitting import fit_transfer
-from nird.errors import DataError, about, blaming
+from nird.calibration.search import option_grid
+from nird.errors import DataError, about
 from nird.model import Model
-from nird.options import configure, describe_options, options_of
+from nird.options import describe_options, options_of
 from nird.plugin import Arrays, Standards, TransferMethod
 from nird.records import digest, flatten
 from nird.registry import Entry, Registry
@@ -86,14 +86,7 @@ class Bench:
 
     def run_candidates(self, standards: Standards) -> Iterator[Run]:
         """Every combination of candidates, but for those that the method refuses with `DataError`."""
-        grid: dict[str, list[Any]] = {}
-        with blaming(self.method.name):
-            for name, values in self.method.candidates(standards).items():
-                if name not in self.options:
-                    grid[name] = list(values)
-        for values in product(*grid.values()):
-            with blaming(self.method.name):
-                plugin = configure(self.method, {**dict(zip(grid, values, strict=True)), **self.options})
+        for plugin in option_grid(self.method, self.options, standards):
             with suppress(DataError):
                 yield self.run(plugin, standards)
 

@@ -114,21 +114,19 @@ class Check(NamedTuple):
 
 
 SHAPES, INPUTS = "shapes and values", "inputs unchanged"
+BATCH = "alone equals in a batch"
 CHECKS = {
     SHAPES: Check(
         shapes_and_values,
-        "Return a dict of numeric arrays from fit, and finite arrays of the shape given from transform and correct.",
+        "Return all that is learnt from fit, as a dict of numeric arrays and not on self, and finite arrays of the"
+        " shape given from transform and correct.",
     ),
     INPUTS: Check(inputs_unchanged, "Make new arrays: write x = x - y, not x -= y."),
-    "determinism": Check(
-        determinism, "Seed any random generator inside fit, and keep nothing between calls."
-    ),
-    "alone equals in a batch": Check(
-        alone_equals_batch, "Treat each row by itself, and compute means and scales in fit."
-    ),
+    "determinism": Check(determinism, "Seed any random generator inside fit, and keep nothing between calls."),
+    BATCH: Check(alone_equals_batch, "Treat each row by itself, and compute means and scales in fit."),
     "round trip": Check(
         round_trip,
-        "Return all that is learnt from fit, not on self or in a global, and make options numbers, text, booleans,"
+        "Return all that is learnt from fit, not in a global, and make options numbers, text, booleans,"
         " None or tuples of these.",
     ),
     "few standards": Check(
@@ -142,14 +140,15 @@ CHECKS = {
 def check_transfer(method: type[TransferMethod], /, **options: Any) -> Report:
     """Check a method at every combination of its candidates. `options` are fixed, as by `--set`."""
     if not (isinstance(method, type) and issubclass(method, TransferMethod) and hasattr(method, "name")):
-        raise UsageError(
-            f"check_transfer takes a subclass of nird.TransferMethod with a name; got {method!r}"
-        )
+        raise UsageError(f"check_transfer takes a subclass of nird.TransferMethod with a name; got {method!r}")
     bench = Bench(method, checked_options(method, options))
     findings: dict[str, Finding] = {}
     for name, check in CHECKS.items():
         if name == "improvement" and method.__module__ == BASELINE:
             findings[name] = Finding(method.name, name, "skipped", "it is the baseline")
+            continue
+        if name == "improvement" and any(findings[each].status == "FAILED" for each in ("determinism", BATCH)):
+            findings[name] = Finding(method.name, name, "skipped", "nird does not fit a method that fails the above")
             continue
         try:
             problem = check.problem(bench)
@@ -162,8 +161,5 @@ def check_transfer(method: type[TransferMethod], /, **options: Any) -> Report:
         if problem and name in (SHAPES, INPUTS):
             break
     return Report(
-        tuple(
-            findings.get(each, Finding(method.name, each, "skipped", f'fix "{name}" first'))
-            for each in CHECKS
-        )
+        tuple(findings.get(each, Finding(method.name, each, "skipped", f'fix "{name}" first')) for each in CHECKS)
     )

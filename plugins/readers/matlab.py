@@ -55,9 +55,7 @@ class MatlabReader(Reader):
     def read_references(self, source: Source) -> References:
         variables = _variables(source)
         lengths = {each.data.size for each in variables.values() if _is_axis(each)}
-        candidates = [
-            name for name, each in variables.items() if each.x is None and not lengths & set(each.data.shape)
-        ]
+        candidates = [name for name, each in variables.items() if each.x is None and not lengths & set(each.data.shape)]
         name = _chosen(source, variables, candidates, "reference values")
         chosen = variables[name]
         data = chosen.data.T if len(chosen.data) == 1 and not chosen.ids else chosen.data
@@ -171,12 +169,7 @@ def _dataset(name: str, record: Any) -> Variable:
 
 def _is_axis(variable: Variable) -> bool:
     """A plain vector that runs one way in steps of like size. Sorted laboratory values do not."""
-    if (
-        variable.ids
-        or min(variable.data.shape) != 1
-        or variable.data.size < 3
-        or not np.isfinite(variable.data).all()
-    ):
+    if variable.ids or min(variable.data.shape) != 1 or variable.data.size < 3 or not np.isfinite(variable.data).all():
         return False
     steps = np.diff(variable.data.ravel())
     usual = np.median(steps)

@@ -46,9 +46,7 @@ class PiecewiseDirectStandardisation(TransferMethod):
         return {"centre": centre, "offset": difference.mean(axis=0), "band": band}
 
     def transform(self, fitted: Arrays, spectra: Matrix) -> Matrix:
-        correction: Matrix = np.einsum(
-            "npw,pw->np", self._windows(spectra - fitted["centre"], axis=1), fitted["band"]
-        )
+        correction: Matrix = np.einsum("npw,pw->np", self._windows(spectra - fitted["centre"], axis=1), fitted["band"])
         return spectra + fitted["offset"] + correction
 
     def _windows(self, values: Matrix, axis: int) -> Matrix:

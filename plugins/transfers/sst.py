@@ -22,11 +22,7 @@ class SpectralSpaceTransformation(TransferMethod):
 
     @classmethod
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
-        return {
-            "components": [
-                count for count in (1, 2, 3, 4, 6, 8, 12, 16) if count <= max(1, len(standards) - 2)
-            ]
-        }
+        return {"components": [count for count in (1, 2, 3, 4, 6, 8, 12, 16) if count <= max(1, len(standards) - 2)]}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
         both = np.hstack([standards.master, standards.slave])

@@ -38,7 +38,7 @@ class TransferComponents(TransferMethod):
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
         # The method explodes as the components near the number of standards.
         most = max(2, int(0.7 * len(standards)))
-        counts = [count for count in (2, 4, 6, 8, 10, 12, 14, 16, 20) if count <= most]
+        counts = [count for count in (1, 2, 4, 6, 8, 10, 12, 14, 17, 20, 25, 30) if count <= most]
         return {"components": counts, "remainder": ["keep", "drop"]}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
@@ -53,9 +53,7 @@ class TransferComponents(TransferMethod):
         Xc = X - X.mean(axis=0)
         V = principal_axes(Xc - np.outer(Xc @ e, shrink))[1][: self.components]
         fitted["A"] = _unit(V - np.outer(V @ e, shrink)).T
-        Zm, Zs, Zc = (
-            self._project(fitted, each) for each in (standards.master, standards.slave, model.calibration)
-        )
+        Zm, Zs, Zc = (self._project(fitted, each) for each in (standards.master, standards.slave, model.calibration))
         fitted["F"] = np.linalg.pinv(Zs) @ Zm
         fitted["back"] = np.linalg.pinv(Zc) @ model.calibration
         fitted["offset"] = (standards.master - standards.slave).mean(axis=0)

@@ -9,6 +9,8 @@ import numpy as np
 from nird import Arrays, Matrix, Model, Standards, TransferMethod, difference_covariance, hookimpl
 
 MOST_COMPONENTS = 150
+# However well the standards agree, allow this share of the noise variance that the model tolerates.
+ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,7 @@ class Wiener(TransferMethod):
 
     name = "wiener"
     noise: float = 1.0  # scales the noise in Sd; more filters harder
-    bias: bool = (
-        False  # also remove the standards' mean error, which helps when it is against reference values
-    )
+    bias: bool = False  # also remove the standards' mean error, which helps when it is against reference values
 
     def __post_init__(self) -> None:
         if not 0 < self.noise < np.inf:
@@ -38,9 +38,9 @@ class Wiener(TransferMethod):
         differences = standards.master - standards.slave
         Sd = difference_covariance(differences)
         L = prior.spread[:MOST_COMPONENTS]
-        # Sm + Sd = Z'Z + diag(floor), inverted in the space of Z's rows. The last term is for equal instruments.
+        # Sm + Sd = Z'Z + diag(floor), inverted in the space of Z's rows.
         Z = np.vstack([L, Sd.rows])
-        floor = self.noise * Sd.floor + 1e-13 * prior.variances.sum()
+        floor = self.noise * Sd.floor + ROUNDING * model.harmless.floor
         weighted = Z / floor
         gain = np.linalg.solve(weighted @ Z.T + np.eye(len(Z)), np.eye(len(Z), len(L))).T @ weighted
         fitted = {

@@ -68,11 +68,7 @@ class Bench:
 
     def events(self, name=None):
         lines = (self.folder / "log").read_text().split("\n")[:-1]
-        return [
-            event
-            for line in lines
-            if line[:1] == "{" and name in (None, (event := json.loads(line))["event"])
-        ]
+        return [event for line in lines if line[:1] == "{" and name in (None, (event := json.loads(line))["event"])]
 
     def results(self, **filters):
         with StoreReader(self.folder / "state") as store:

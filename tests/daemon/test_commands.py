@@ -32,9 +32,7 @@ def test_corn_scans_dropped_one_by_one_give_what_predict_gives(bench):
     bench.stop()
 
     for method in METHODS:
-        printed = run(
-            "predict", model_file, bench.folder / method, "--transfer", bench.folder / f"{method}.nird"
-        )
+        printed = run("predict", model_file, bench.folder / method, "--transfer", bench.folder / f"{method}.nird")
         expected = {(row["sample_id"], row["property"]): row for row in rows(printed.stdout)}
         errors = {name: [] for name in references.values}
         for row in (row for row in bench.delivered() if row["instrument"] == method):
@@ -68,9 +66,7 @@ def test_a_recipe_is_fitted_once_and_a_refused_one_stops_only_its_instrument(ben
 def test_what_cannot_be_loaded_is_listed_before_anything_runs(bench, simulated):
     other = nird.calibrate(simulated.master, simulated.references, components=2)
     standards = simulated.master.take(range(10))
-    nird.save(
-        nird.fit_transfer(other, master=standards, slave=standards, method="sbc"), bench.folder / "t.nird"
-    )
+    nird.save(nird.fit_transfer(other, master=standards, slave=standards, method="sbc"), bench.folder / "t.nird")
     outputs = [{"type": "cvs"}, {"type": "csv", "path": "r"}, {"type": "jsonl", "path": "./r"}]
     recipe = {"method": "psd", "master": "t.nird", "slave": "gone.csv"}
     bench.configure(outputs, a={"model": "gone.nird"}, b={"transfer": "t.nird"}, c={"transfer": recipe})
@@ -91,9 +87,7 @@ def test_results_prints_what_the_outputs_got(bench):
     assert rows(bench.run("results").stdout) == []
     bench.drop("day.csv", bench.table(0, 1))
     bench.run("run", "--once")
-    assert (
-        rows(bench.run("results", "--instrument", "a", "--since", "2020-01-01").stdout) == bench.delivered()
-    )
+    assert rows(bench.run("results", "--instrument", "a", "--since", "2020-01-01").stdout) == bench.delivered()
     assert json.loads(bench.run("results", "--sample", "s1", "--jsonl").stdout)["sample_id"] == "s1"
     assert "--since takes" in bench.run("results", "--since", "March", status=2).stderr
 
