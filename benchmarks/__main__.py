@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 # Each is a module of this package, with `_` for `-`, that has a `run()`.
-NAMES = ("accuracy", "fresh-splits", "tcads", "sugarcane", "transfer-speed")
+NAMES = ("accuracy", "fresh-splits", "tcads", "sugarcane", "transfer-speed", "daemon", "memory")
 
 
 @click.command()
