@@ -37,7 +37,7 @@ class _Commands(click.Group):
         return command
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 100})
 @click.version_option(__version__, message="nird %(version)s")
 def app() -> None:
     """Predict from the near-infrared spectra of many instruments with one stored model."""

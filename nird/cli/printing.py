@@ -35,7 +35,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
             *("-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row)
         )
     # Wide enough never to cut a number short, and without markup, since cells hold users' text.
-    Console(markup=False, emoji=False, highlight=False, width=400).print(table)
+    console = Console(markup=False, emoji=False, highlight=False, width=400)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:

@@ -63,7 +63,7 @@ def plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
         with matplotlib.style.context(["default", _STYLE]):
             figure = Figure(figsize=(4.8, 3.2))
             # Fixed margins line the plots up, and spare the second drawing that a layout engine needs.
-            axes = figure.add_axes((0.155, 0.14, 0.8, 0.76))
+            axes = figure.add_axes((0.185, 0.14, 0.78, 0.76))
             draw(axes, *arguments, **options)
             if labels := axes.get_legend_handles_labels()[1]:
                 axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), borderaxespad=0.2)
