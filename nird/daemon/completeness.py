@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
+
 UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|(?:[^\0]\0){8}|(?:\0[^\0]){8}")
 END_MARK = re.compile(rb"(?i)(^|[\r\n])##END\s*=[^\r\n]*\Z")
 CLOSERS = {b"{": b"}", b"[": b"]", b"<": b">"}
 UNFILLED = bytes(4096)
+SPECTRUM_BYTES = 256  # longer than the line of one point
 
 
 def may_be_cut(data: bytes) -> bool:
@@ -26,9 +29,19 @@ def may_be_cut(data: bytes) -> bool:
     return CLOSERS.get(opener) != tail[-1:]
 
 
+def ends_in_a_spectrum(data: bytes) -> bool:
+    """Whether the last line is long enough to be a table's row, which is whole whatever follows it."""
+    return len(data) > SPECTRUM_BYTES and len(data[-SPECTRUM_BYTES:].rstrip().splitlines()) == 1
+
+
 def continues(later: bytes, earlier: bytes) -> bool:
     """Whether `later` is `earlier` written further, into reserved space or past its end."""
-    return later.startswith(earlier.rstrip(b"\0"))
+    written = earlier.rstrip(b"\0")
+    if b"\0" not in written or len(later) < len(written):
+        return later.startswith(written)
+    # Blocks may be filled in any order, and a header last of all.
+    before, after = np.frombuffer(written, np.uint8), np.frombuffer(later, np.uint8, len(written))
+    return not before[before != after].any()
 
 
 def ends_alike(one: bytes, other: bytes) -> bool:

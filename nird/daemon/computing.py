@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Sequence
+from copy import copy
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nird.artifacts import load_model, load_transfer
 from nird.daemon.plans import Plan, Route
@@ -37,6 +38,23 @@ class Computer:
         self._store, self._registry = StoreReader(state_dir), Registry(plugin_dirs)
         self._model = lru_cache(KEPT_ARTIFACTS)(self._load_model)
         self._pipeline = lru_cache(KEPT_ARTIFACTS)(self._load_pipeline)
+
+    def announcing(self, announce: Callable[[str], None]) -> "Computer":
+        """The same, but `announce` is told of each reader before it is called, and of "" after."""
+
+        def call(name: str, method: Callable[[Source], Any], source: Source) -> Any:
+            announce(name)
+            answer = method(source)
+            announce("")
+            return answer
+
+        computer = copy(self)
+        computer._registry = copy(self._registry)
+        computer._registry.readers = [copy(reader) for reader in self._registry.readers]
+        for reader in computer._registry.readers:
+            for method in ("recognises", "read"):
+                vars(reader)[method] = partial(call, reader.name, getattr(reader, method))
+        return computer
 
     def pipelines(self, plan: Plan) -> list[Pipeline]:
         return [self._pipeline(route.model, route.transfer) for route in plan.routes]

@@ -35,16 +35,24 @@ class Folder:
         self.root = self._path + b"/"
         self.identity: tuple[int, int] | None = None
         self.is_local = False
+        self._device: int | None = None
 
     def was_replaced(self) -> bool:
         """Whether another folder stands at the path now. Raises `OSError` if none does."""
         before, self.identity = self.identity, None
         status = os.stat(self._path + b"/")
+        if self._device not in (None, status.st_dev) and self._is_bare_mount_point():
+            raise OSError(errno.ENODEV, "it is empty and its file system is no longer mounted", self._path)
+        self._device = status.st_dev
         if (identity := (status.st_dev, status.st_ino)) != before:
             self.root = os.path.realpath(self._path).rstrip(b"/") + b"/"
             self.is_local = file_system(self.root) in LOCAL
         self.identity = identity
         return identity != before
+
+    def _is_bare_mount_point(self) -> bool:
+        with os.scandir(self._path) as entries:
+            return not any(entries) and not os.path.ismount(os.path.realpath(self._path))
 
     def status(self, path: bytes) -> os.stat_result:
         return os.lstat(self.root + path)
@@ -68,6 +76,9 @@ class Folder:
                         try:
                             status = entry.stat(follow_symlinks=False)
                         except FileNotFoundError:
+                            continue
+                        except OSError as error:  # one bad entry must not hide those after it
+                            failed(error)
                             continue
                         path = folder + entry.name
                         if stat.S_ISDIR(status.st_mode):

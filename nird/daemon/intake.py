@@ -127,6 +127,8 @@ class Intake(Task):
             self._listener.stop()
             return
         self._folder_error = None
+        if replaced or self._listener.deaf or missed_some:
+            self._settler.forget_writers()
         if replaced or self._listener.deaf:
             self._listen()
             self._scanner.request()

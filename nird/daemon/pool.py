@@ -81,7 +81,7 @@ class Worker:
             return self._compute((plan, files, seconds, True), seconds + GRACE_SECONDS)
         except Lost as lost:
             how, plugin = lost.args
-            culprit = f'plugin "{plugin}"' if plugin else "the plugin that reads it"
+            culprit = f'plugin "{plugin}"' if plugin else "the worker process"
             return [Outcome("rejected", f"{culprit} {how}")]
 
     def _compute(self, job: object, seconds: float) -> list[Outcome]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import count
 
-from nird.daemon.completeness import continues, ends_alike, may_be_cut
+from nird.daemon.completeness import continues, ends_alike, ends_in_a_spectrum, may_be_cut
 from nird.daemon.folder import Folder, Unreadable, signature_of
 from nird.daemon.listening import Capture, Change
 from nird.store import Outcome, Snapshot
@@ -30,6 +30,7 @@ class Pending:
     signature: bytes | None = None  # as of `changed`, where known
     moved: bool = False
     cut: bool = False
+    open: bool = False  # a write was seen, and no close since
     failures: int = 0
     captures: tuple[Capture, ...] = ()  # closed contents that may prove to be complete and overwritten
 
@@ -66,6 +67,7 @@ class Settler:
         if source := self.pending.get(moved_from):
             source.captures = ()  # that content is read under its new name
         file.changed, file.moved, file.cut = now, kind == "moved", False
+        file.open = kind == "written" or (file.open and kind == "seen")
         file.signature = capture.snapshot.signature if capture else None
         if capture:
             self._release_overwritten(file, capture.snapshot, final=False)
@@ -75,6 +77,11 @@ class Settler:
             file.captures += (capture,)
         least = {"written": OPEN_SECONDS, "seen": DOUBT_SECONDS}.get(kind, 0)
         self._schedule(path, now if file.moved else now + max(self._settle, least))
+
+    def forget_writers(self) -> None:
+        """Events were lost, and a close may have been among them."""
+        for file in self.pending.values():
+            file.open = False
 
     def settle(self, most_files: int, most_bytes: int) -> None:
         """Look at files that are due, until a batch is ready."""
@@ -98,9 +105,7 @@ class Settler:
             self._forget(path)
         except OSError as error:
             file.failures += 1
-            if path not in self.failing:
-                self.failing.add(path)
-                self._report(path, f"it cannot be read: {error.strerror}")
+            self._fail(path, f"it cannot be read: {error.strerror}")
             if self._once:
                 self._forget(path)
             else:
@@ -115,11 +120,29 @@ class Settler:
             if snapshot is None or not self._unchanged(path, file, snapshot):
                 self._restart(path, file)
                 return None
-            if now >= complete_at or not may_be_cut(snapshot.data):
+            cut, held_open = may_be_cut(snapshot.data), self._held_open(path, file, snapshot)
+            doubtful = cut or (held_open and not ends_in_a_spectrum(snapshot.data))
+            if not doubtful or (now >= complete_at and not (cut and held_open)):
                 return snapshot
             file.cut, file.signature = True, snapshot.signature
+            if now >= complete_at:  # a writer's buffer can hold back the end of a line for hours
+                self._fail(path, "its last line is unfinished, and its writer still has it open")
+                self._schedule(path, now + self._cut_wait)
+                return None
         self._schedule(path, min(complete_at, now + RECHECK_SECONDS))
         return None
+
+    def _held_open(self, path: bytes, file: Pending, snapshot: Snapshot) -> bool:
+        # Setting a file's mode or times sends the same event as a write, and no close follows.
+        if not file.open or any(capture.snapshot.data == snapshot.data for capture in file.captures):
+            return False
+        status = self._folder.status(path)
+        return status.st_mtime_ns == status.st_ctime_ns
+
+    def _fail(self, path: bytes, reason: str) -> None:
+        if path not in self.failing:
+            self.failing.add(path)
+            self._report(path, reason)
 
     def _unchanged(self, path: bytes, file: Pending, snapshot: Snapshot) -> bool:
         if file.signature is not None:

@@ -1,7 +1,7 @@
 """A worker process. It keeps no state, so the daemon may kill it at any moment.
 
 It answers each job with a list of outcomes, or with an error if it cannot work at all. On request it first
-sends the name of each transfer plugin that it enters.
+sends the name of each plugin that it enters.
 """
 
 import ctypes
@@ -32,7 +32,10 @@ def serve(connection: Connection) -> None:
             connection.send(DataError(reason_for(error)))
             continue
         signal.setitimer(signal.ITIMER_REAL, seconds)
-        outcomes = computer.outcomes(plan, pipelines, files, connection.send if announcing else lambda _: None)
+        if announcing:
+            outcomes = computer.announcing(connection.send).outcomes(plan, pipelines, files, connection.send)
+        else:
+            outcomes = computer.outcomes(plan, pipelines, files, lambda _: None)
         signal.setitimer(signal.ITIMER_REAL, 0)
         connection.send(outcomes)
 

@@ -45,7 +45,9 @@ class FileOutput(Output):
                 os.close(file)
 
     def _append(self, file: int, path: Path, results: Sequence[Result]) -> None:
-        size, head, header = os.fstat(file).st_size, os.pread(file, HEAD_BYTES, 0), self.header()
+        reserved = os.fstat(file).st_size
+        size = _written_size(file, reserved)
+        head, header = os.pread(file, min(size, HEAD_BYTES), 0), self.header()
         if header.startswith(head):  # new, or cut short inside its header
             lead, head = header[size:], header
             _sync_folder(path.parent)
@@ -60,6 +62,8 @@ class FileOutput(Output):
         if not (lead or done or tail.endswith(b"\n")):
             lead = line_end.encode()
         try:
+            if size < reserved:
+                os.ftruncate(file, size)
             rest = memoryview(lead + payload[done:])
             while rest:
                 rest = rest[os.write(file, rest) :]
@@ -76,6 +80,16 @@ def already_written(tail: bytes, payload: bytes) -> int:
     while start := tail.find(b"\n" + payload[:1], start) + 1:
         if payload.startswith(memoryview(tail)[start:]):
             return len(tail) - start
+    return 0
+
+
+def _written_size(file: int, size: int) -> int:
+    """The size without the zeros that a power cut leaves where an append had not reached the disk."""
+    while size:
+        start = max(0, size - HEAD_BYTES)
+        if kept := len(os.pread(file, size - start, start).rstrip(b"\0")):
+            return start + kept
+        size = start
     return 0
 
 
