@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo test lint
+.PHONY: bench demo test test-systemd lint
 
 demo: .venv/.run
 	$(BIN)/nird demo
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto
+
+test-systemd: .venv/.dev
+	$(BIN)/pytest -v -m booted tests/systemd
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,51 @@
+"""nird init"""
+
+from pathlib import Path
+from shlex import quote
+
+import click
+
+from nird.cli import arguments as arg
+from nird.cli.printing import tell
+from nird.errors import UsageError
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=arg.PATH, required=False)
+@click.option("--config", "-c", type=arg.PATH, metavar="FILE", help="The configuration, in place of DIR/nird.yaml.")
+@click.option(
+    "--print",
+    "name",
+    type=click.Choice(["nird.service", "nird.sysusers"]),
+    default="nird.service",
+    help="The file to print. Default: the unit.",
+)
+@click.option("--install", is_flag=True, help="As root: make the user and the folders, and install the unit.")
+def command(folder: Path | None, config: Path | None, name: str, install: bool) -> None:
+    """Write a starting configuration if there is none, and print or install its systemd unit."""
+    from nird import installing, unit_files
+    from nird.config.schema import absolute
+
+    if folder and config:
+        raise UsageError("give DIR or --config, not both")
+    if folder and (folder.is_file() or folder.suffix in (".yaml", ".yml")):
+        folder, config = None, folder
+    path = absolute(config or (folder or Path()) / "nird.yaml", Path.cwd())
+    new = installing.write_starting_config(path)
+    layout = unit_files.layout_of(path)
+    if not install:
+        print(unit_files.render(name, layout), end="")
+    tell(*installing.cautions(layout))
+    given = f"--config {quote(str(path))}"
+    if new and install:
+        raise UsageError(f"wrote the example {path}; edit it, then run this again")
+    if install:
+        for step in installing.install(layout):
+            tell(step)
+        tell("Start it with `systemctl enable --now nird` or, if it is running, `systemctl restart nird`.")
+    else:
+        tell(
+            f"Wrote the example {path}. Edit it, then:" if new else f"Kept {path}. Next:",
+            f"  nird check {given}",
+            f"  nird run {given}, or for a service, as root: nird init {given} --install",
+        )
