@@ -18,9 +18,13 @@ COMMANDS = [
     "predict",
     "validate",
     "plugins",
+    "init",
     "check",
     "run",
     "results",
+    "status",
+    "retry",
+    "reload",
 ]
 
 

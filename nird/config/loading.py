@@ -51,6 +51,14 @@ def load_config(path: Path) -> Config:
     return config
 
 
+def load_state_dir(path: Path) -> Path:
+    """Where the daemon is to be found, even if the rest of the configuration is wrong."""
+    given = _parse(path).get("state_dir")
+    if isinstance(given, str) and given.isprintable() and given.strip():
+        return absolute(Path(given), folder_of(path))
+    return load_config(path).state_dir
+
+
 def folder_of(path: Path) -> Path:
     return absolute(path, Path.cwd()).parent
 

@@ -81,6 +81,7 @@ class Instrument(ReadSettings, Section):
     serial: Name | None = None
     settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
     timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 30
+    silent_after_minutes: Annotated[float, Field(gt=0)] | None = None
     max_file_mb: Annotated[float, Field(gt=0, le=MOST_MB)] = min(256, MOST_MB)
 
     def __post_init__(self) -> None:

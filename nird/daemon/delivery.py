@@ -1,6 +1,7 @@
 """One output, following the store at its own pace."""
 
 import time
+from collections.abc import Sequence
 
 from nird.daemon.tasks import Task, describe
 from nird.errors import PluginError, blaming
@@ -11,13 +12,17 @@ GATHER_SECONDS = 0.05
 
 
 class Delivery(Task):
-    def __init__(self, name: str, output: Output, store: Store) -> None:
+    def __init__(self, name: str, output: Output, store: Store, earlier: Sequence[Task] = ()) -> None:
+        """`earlier` are the threads that served this output before a reload."""
         super().__init__("output", name)
         self._output, self._store = output, store
-        self.position = store.position(name)
+        self._earlier = list(earlier)
+        self.position = 0
         self.caught_up = False
 
     def run(self) -> None:
+        while self._earlier:
+            self._earlier.pop().join()
         while True:
             last_round = self.stopping
             try:
@@ -40,7 +45,9 @@ class Delivery(Task):
             self.log.warning("not closed", reason=describe(error))
 
     def _catch_up(self) -> None:
+        self.position = self._store.position(self.name)
         while True:
+            self.busy_since = time.monotonic()
             results, position = self._store.results(after=self.position)
             if not results:
                 return

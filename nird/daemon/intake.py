@@ -2,19 +2,22 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 from itertools import chain
 from threading import Event
 
-from nird.daemon.batches import BATCH_BYTES, BATCH_FILES, Batches
+from nird.daemon.batches import BATCH_BYTES, BATCH_FILES, Batch, Batches
 from nird.daemon.folder import Folder
 from nird.daemon.listening import Listener
-from nird.daemon.planning import make_plan
+from nird.daemon.planning import make_plan, settings_digest
+from nird.daemon.plans import Plan
 from nird.daemon.pool import Pool
 from nird.daemon.preparing import Lab
 from nird.daemon.scanning import MOST_AT_ONCE, Scanner
 from nird.daemon.settling import Settler
-from nird.daemon.tasks import Task, describe
+from nird.daemon.tasks import STUCK_SECONDS, Task, describe
+from nird.errors import listed
 from nird.reading import printable
 from nird.store import Store
 
@@ -38,18 +41,44 @@ class Intake(Task):
         self.listening = Event()
         self.refused = False
         self.unread: list[str] = []  # with `once`, the files that were given up, and why
+        self.plan: Plan | None = None
+        self.backlog = 0
+        self._switches: deque[tuple[Lab, Plan, Pool]] = deque()
+        self._adopting: tuple[str, Batch | None] | None = None  # new settings, and the last batch under the old
+        self._rescan = False
+
+    @property
+    def switching(self) -> bool:
+        return bool(self._switches or self._adopting)
+
+    def switch(self, lab: Lab, plan: Plan, pool: Pool) -> None:
+        """Apply this plan from the next batch on. Safe from any thread, like `rescan` and `problems`."""
+        self.plan = plan
+        self._switches.append((lab, plan, pool))
+        self.wake()
+
+    def rescan(self) -> None:
+        self._rescan = True
+        self.wake()
+
+    def problems(self) -> list[str]:
+        failing = [printable(os.fsdecode(path)) for path in sorted(self._settler.failing.copy())]
+        return super().problems() + ([f"cannot be read yet: {listed(failing, 3)}"] if failing else [])
 
     def run(self) -> None:
         try:
-            plan = make_plan(self._lab, self.name, self._store)
+            plan = self.plan or make_plan(self._lab, self.name, self._store)
         except Exception as error:
             self.problem, self.refused = describe(error), True
             self.log.error("instrument stopped", reason=self.problem)
             self.listening.set()
             return
         self._batches = Batches(self, plan, self._pool, self._store, self._stored)
+        self._switches.appendleft((self._lab, plan, self._pool))
+        self.plan = self.plan or plan
         while not self._finished():
             try:
+                self._follow_requests()
                 due = self._turn()
                 self.listening.set()
                 if not self._finished():
@@ -60,6 +89,23 @@ class Intake(Task):
                     return
                 self.listening.set()
                 self.sleep(pause)
+
+    def _follow_requests(self) -> None:
+        under_way = self._batches.under_way
+        while self._switches:
+            lab, plan, pool = self._switches[0]
+            self._batches = Batches(self, plan, pool, self._store, self._stored)
+            self._batches.under_way = under_way
+            self._adopting = (settings_digest(lab, plan), under_way[-1] if under_way else None)
+            self.stuck_seconds = min(max(plan.timeout_seconds, 2 * PROBE_SECONDS), STUCK_SECONDS)
+            self._switches.popleft()
+        # What the old settings reject is tried again, so their batches must be stored first.
+        if self._adopting and not any(batch is self._adopting[1] for batch in under_way):
+            self._store.adopt(self.name, self._adopting[0])
+            self._adopting, self._rescan = None, True
+        if self._rescan:
+            self._rescan = False
+            self._scanner.request()
 
     def _finished(self) -> bool:
         if self._batches.under_way or self._settler.ready:
@@ -90,6 +136,7 @@ class Intake(Task):
             if self._once and scanner.due:
                 scanner.due = NEVER
 
+        self.backlog = len(settler.pending) + len(settler.ready) + sum(len(each.files) for each in batches.under_way)
         if error := self._store_error or self._folder_error or scanner.error:
             self.failed(error)
         else:

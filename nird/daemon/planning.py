@@ -1,6 +1,7 @@
 """Putting all that an instrument applies into the store, where workers and later audits find it."""
 
 from functools import cache
+from hashlib import sha256
 from importlib import metadata
 from platform import python_version
 
@@ -37,6 +38,12 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
         routes.append(Route(product.name, *conditions, model.fingerprint, fingerprint, fitted_at, setup))
     folder = printable(instrument.watch)
     return Plan(name, folder, instrument.settings, instrument.serial, instrument.timeout_seconds, tuple(routes))
+
+
+def settings_digest(lab: Lab, plan: Plan) -> str:
+    """Changes with all that can decide whether a file gives a result."""
+    decisive = (plan, lab.config.instruments[plan.instrument].max_file_mb, lab.plugins)
+    return sha256(ascii(decisive).encode()).hexdigest()
 
 
 @cache

@@ -37,6 +37,10 @@ class Lab:
     registry: Registry
     products: dict[str, list[LoadedProduct]]  # by instrument
     outputs: dict[str, Output]  # by the name under which the store keeps their positions
+    output_options: dict[str, dict[str, Any]]
+    plugins: str  # a digest of the files in the plugin folders
+    path: Path
+    extra_plugin_dirs: Sequence[Path]  # from the command line
 
 
 class Problems(list[str]):
@@ -54,16 +58,19 @@ def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
     config, problems = load_config(path), Problems()
     with problems.at("plugin_dirs"):
         registry = Registry([*config.plugin_dirs, *plugin_dirs])
+        plugins = _digest(registry.plugin_dirs)
     if problems:
         raise refusal(path, problems)
     with problems.at("state_dir"):
         require_local(config.state_dir)
     products = _products(config, registry, problems)
     outputs: dict[str, Output] = {}
+    options: dict[str, dict[str, Any]] = {}
     paths: dict[str, Path] = {}
     for index, given in enumerate(config.outputs):
         with problems.at(f"outputs.{index}"):
             name, output, its_paths = _output(given, folder_of(path), registry)
+            options[name] = given
             if its_paths.get("path"):
                 paths[f"outputs.{index}.path"] = its_paths["path"]
             if outputs.setdefault(name, output) is not output:
@@ -71,7 +78,12 @@ def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
     problems += overlaps(config, paths)
     if problems:
         raise refusal(path, problems)
-    return Lab(config, registry, products, outputs)
+    return Lab(config, registry, products, outputs, options, plugins, path, plugin_dirs)
+
+
+def _digest(plugin_dirs: Sequence[Path]) -> str:
+    files = [path for folder in plugin_dirs for path in sorted(folder.glob("[!.]*.py")) if os.access(path, os.R_OK)]
+    return sha256(ascii([(path, path.read_bytes()) for path in files]).encode()).hexdigest()
 
 
 def _products(config: Config, registry: Registry, problems: Problems) -> dict[str, list[LoadedProduct]]:

@@ -1,6 +1,7 @@
 """What the threads of instruments and outputs have in common."""
 
 import os
+import time
 from threading import Event, Thread
 
 import structlog
@@ -8,6 +9,7 @@ import structlog
 from nird.errors import NirdError
 
 MOST_BACK_OFF_SECONDS = 10
+STUCK_SECONDS = 30
 
 
 class Task(Thread):
@@ -20,6 +22,18 @@ class Task(Thread):
         self.stopping = False
         self._woken = Event()
         self._failures = 0
+        self.started = time.time()
+        self.busy_since: float | None = time.monotonic()
+        self.stuck_seconds: float = STUCK_SECONDS
+
+    def problems(self) -> list[str]:
+        """For other threads to ask, since one that hangs cannot say so."""
+        problem, since = self.problem, self.busy_since
+        if not self.is_alive():
+            return [problem or "its thread has ended"]
+        if since is not None and time.monotonic() - since > self.stuck_seconds:
+            return [f"stuck for over {self.stuck_seconds:g} s: a share, disk or server does not answer"]
+        return [problem] if problem else []
 
     def wake(self) -> None:
         self._woken.set()
@@ -30,8 +44,10 @@ class Task(Thread):
 
     def sleep(self, seconds: float | None) -> None:
         """Wait until woken, at most so long."""
+        self.busy_since = None
         self._woken.wait(seconds)
         self._woken.clear()
+        self.busy_since = time.monotonic()
 
     def failed(self, error: Exception) -> float:
         """Note a problem, which is logged once. Return the seconds to wait before trying again."""

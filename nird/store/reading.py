@@ -121,6 +121,9 @@ class StoreReader:
         rows = self.query("SELECT position FROM outputs WHERE name = ?", output)
         return int(rows[0][0]) if rows else 0
 
+    def active_outputs(self) -> list[str]:
+        return [name for (name,) in self.query("SELECT name FROM active_outputs ORDER BY rowid")]
+
     def query(self, sql: str, *parameters: object) -> list[Any]:
         with self._guarded():
             return self._connection.execute(sql, parameters).fetchall()

@@ -32,7 +32,7 @@ MIGRATIONS = (
         state TEXT NOT NULL, reason TEXT NOT NULL, handled REAL NOT NULL, source INTEGER,
         PRIMARY KEY (instrument, path)
     ) WITHOUT ROWID;
-    CREATE INDEX files_without_results ON files (instrument, handled) WHERE state != 'done';
+    CREATE INDEX files_without_results ON files (instrument, state, handled) WHERE state != 'done';
 
     -- Never pruned: these rows are why a measurement is processed once. An identity fixes its values, so
     -- one index makes identities unique and finds repeated values.
@@ -59,6 +59,16 @@ MIGRATIONS = (
 
     -- The sequence number of the last result that each output has delivered.
     CREATE TABLE outputs (name TEXT PRIMARY KEY, position INTEGER NOT NULL);
+    -- Those of the configuration that ran last.
+    CREATE TABLE active_outputs (name TEXT PRIMARY KEY);
+
+    -- A digest of all that decided which of an instrument's files were rejected.
+    CREATE TABLE instruments (name TEXT PRIMARY KEY, settings TEXT NOT NULL);
+
+    -- Outputs whose files were searched for results that the store has yet to deliver, and those results.
+    -- A backup has no reconciled outputs, so that the search is made again after a restore.
+    CREATE TABLE reconciled_outputs (name TEXT PRIMARY KEY);
+    CREATE TABLE delivered_ahead (output TEXT, result_id TEXT, PRIMARY KEY (output, result_id)) WITHOUT ROWID;
     """,
 )
 

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -62,8 +62,32 @@ class Store(StoreReader):
         return connection
 
     def close(self) -> None:
-        super().close()
+        # The last writer to close removes the WAL's files, without which a user who cannot make them cannot read.
+        with suppress(DataError):
+            self.query("PRAGMA busy_timeout = 0")
+            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        with StoreReader(self.path.parent):
+            super().close()
         self._claim.close()
+
+    def activate_outputs(self, names: Sequence[str]) -> None:
+        if names != self.active_outputs():
+            with self._transaction():
+                self.query("DELETE FROM active_outputs")
+                self._connection.executemany("INSERT INTO active_outputs VALUES (?)", zip(names))
+
+    def retry(self, instrument: str, paths: Sequence[bytes]) -> None:
+        """Forget what these files looked like, so that the next scan takes them for changed."""
+        with self._transaction():
+            sql = "UPDATE files SET signature = x'' WHERE instrument = ? AND path = ?"
+            self._connection.executemany(sql, ((instrument, path) for path in paths))
+
+    def adopt(self, instrument: str, settings: str) -> None:
+        """Note the digest of an instrument's settings. If it is new, files that gave no result get another try."""
+        if self.query("SELECT settings FROM instruments WHERE name = ?", instrument) != [(settings,)]:
+            with self._transaction():
+                self.query("INSERT OR REPLACE INTO instruments VALUES (?, ?)", instrument, settings)
+                self.query("UPDATE files SET signature = x'' WHERE instrument = ? AND state != 'done'", instrument)
 
     def add_artifact(self, fingerprint: str, data: bytes, recipe_key: str | None = None) -> None:
         with self._transaction():
