@@ -2,6 +2,8 @@ import os
 import shutil
 import time
 
+import nird
+
 from .bench import until
 
 
@@ -119,3 +121,39 @@ def test_a_change_that_sends_no_event_is_found(bench):
     bench.wait_for("s0")
     unwatched.write_bytes(bench.table(0, 1))
     until(lambda: bench.samples() == ["s0", "s1"])
+
+
+def test_another_model_repeats_nothing_and_watched_files_stay_as_they_are(bench, simulated):
+    def listing():
+        return {path: (path.stat().st_ctime_ns, path.read_bytes()) for path in bench.inbox.iterdir()}
+
+    bench.drop("0.csv", bench.table(0))
+    bench.drop("junk.csv", b"nothing to see\n")
+    before = listing()
+    bench.run("run", "--once")
+    assert listing() == before
+    first = bench.results()
+
+    nird.save(nird.calibrate(simulated.master, simulated.references, components=4), bench.folder / "other.nird")
+    bench.configure(a={"model": "other.nird"})
+    (bench.inbox / "0.csv").touch()
+    bench.run("run", "--once")
+    assert bench.results() == first
+
+
+def test_a_new_content_with_the_old_inode_size_and_time_is_read_and_a_vanished_one_ignored(bench):
+    bench.configure(a={"settle_seconds": 0.5})
+    tables = [bench.table(number) for number in range(2)]
+    for table in tables:
+        (bench.inbox / "same.csv").write_bytes(table.ljust(max(map(len, tables)), b"\n"))
+        os.utime(bench.inbox / "same.csv", (1e9, 1e9))
+        if table is tables[0]:
+            bench.run("run", "--once")
+    bench.start()
+    (bench.inbox / "gone.csv").write_bytes(bench.table(2)[:-5])
+    (bench.inbox / "gone.csv").unlink()
+    (bench.inbox / "last.csv").write_bytes(bench.table(3))
+    bench.wait_for("s3")
+    bench.stop()
+    assert bench.samples() == ["s0", "s1", "s3"]
+    assert not bench.events("rejected") + bench.events("not read")

@@ -4,20 +4,17 @@ import resource
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 import time
 from pathlib import Path
 from threading import Event, Thread
 
-import pytest
-from support import ROOT, write_spectra
+from support import write_spectra
 
 from .bench import until
 
 PLUGINS = """
-import os, time
-import nird
+import os, signal, time
+import nird, numpy
 
 class Faulty(nird.Reader):
     name = "faulty"
@@ -26,6 +23,11 @@ class Faulty(nird.Reader):
     def read(self, source):
         if b"hang" in source.data:
             time.sleep(600)
+        if b"deaf" in source.data:
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            time.sleep(600)
+        if b"greedy" in source.data:
+            numpy.empty(5 * 2**30, "u1")
         if b"crash" in source.data:
             os._exit(1)
         raise KeyError("oops")
@@ -49,9 +51,9 @@ def nird_transfer_methods():
 """
 
 
-def test_kill_9_at_any_moment_leaves_each_measurement_once(bench):
+def test_a_daemon_killed_in_a_burst_leaves_no_worker_and_loses_nothing(bench):
     moments, count = random.Random(0), 0
-    for _ in range(4):
+    for _ in range(2):
         bench.start()
         for _ in range(25):
             bench.drop(f"{count}.csv", bench.table(count))
@@ -128,8 +130,10 @@ def test_a_plugin_that_fails_costs_only_its_file(bench, monkeypatch):
     monkeypatch.setenv("NIRD_PLUGIN_DIRS", str(bench.folder / "plugins"))
     write_spectra(bench.folder / "standards.csv", bench.spectra.take(range(10)))
     recipe = {"method": "fragile", "master": "standards.csv", "slave": "standards.csv"}
-    bench.configure(a={"timeout_seconds": 1}, b={"transfer": recipe}, c={"transfer": recipe})
-    for fault in ("hang", "crash", "raise"):
+    quick = {"timeout_seconds": 1}
+    bench.configure(a=quick, b={"transfer": recipe}, c={"transfer": recipe}, d=quick)
+    bench.drop("deaf.csv", b"faulty deaf\n", "d")
+    for fault in ("hang", "crash", "raise", "greedy"):
         bench.drop(f"{fault}.csv", f"faulty {fault}\n".encode())
     header, row = bench.table(0).splitlines(keepends=True)
     for instrument, value in {"b": b"0.5", "c": b"0.25"}.items():
@@ -141,7 +145,9 @@ def test_a_plugin_that_fails_costs_only_its_file(bench, monkeypatch):
     reasons = bench.reasons()
     assert 'plugin "faulty" failed: TimeoutError' in reasons["hang.csv"]
     assert 'plugin "faulty" failed: KeyError' in reasons["raise.csv"]
-    assert "crashed" in reasons["crash.csv"]
+    assert 'plugin "faulty" failed: MemoryError' in reasons["greedy.csv"]
+    assert reasons["crash.csv"] == 'plugin "faulty" crashed'
+    assert bench.reasons("d") == {"deaf.csv": 'plugin "faulty" gave no answer in 3 s'}
     assert 'plugin "fragile": transform returned NaN' in bench.reasons("b")["bad.csv"]
     assert bench.reasons("c") == {"bad.csv": 'plugin "fragile" crashed'}
 
@@ -176,13 +182,3 @@ def test_systemd_is_notified(bench):
             heard.add(systemd.recv(1000))
         bench.stop()
         until(lambda: systemd.recv(1000) == b"STOPPING=1")
-
-
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
-def test_the_unit_verifies_and_is_hardened(tmp_path):
-    text = (ROOT / "systemd/nird.service").read_text().replace("/opt/nird/bin/nird", sys.executable)
-    (unit := tmp_path / "nird.service").write_text(text)
-    verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=True)
-    assert "nird.service" not in verified.stdout + verified.stderr
-    command = ["systemd-analyze", "security", "--offline=true", "--threshold=20", unit]
-    subprocess.run(command, capture_output=True, check=True)

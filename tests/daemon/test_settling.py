@@ -56,6 +56,7 @@ def contents_read(settler, monkeypatch, after):
         ([b"1,2\n3,0.4", b"1,5\n3,0.66\n"], [1]),
         ([b"1,2\n3,0.44", b"1,5", b"1,5\n3,0.66"], [0, 2]),
         ([b"1,2\n\0\0\0\0", b"1,2\n3,4\n"], [1]),
+        ([b"\0\0head\0\0\0\0end", b"\1\0head\1\2\3\4end"], [1]),
     ],
 )
 def test_which_contents_of_one_name_are_complete(folder, tmp_path, monkeypatch, written, read):
@@ -77,6 +78,30 @@ def test_how_long_a_found_file_waits(folder, tmp_path, monkeypatch, data, settle
     settler.found(folder.walk(pytest.fail))
     assert contents_read(settler, monkeypatch, after=wait - 2) == []
     assert contents_read(settler, monkeypatch, after=wait + 1) == [data]
+
+
+@pytest.mark.parametrize(
+    ("data", "wait"), [(b"1," * 200 + b"2\n", 5), (b"1,2\n" * 200, 30), (b"1," * 200 + b"0.4", None)], ids=range(3)
+)
+def test_how_long_a_file_waits_while_its_writer_has_it_open(folder, tmp_path, monkeypatch, data, wait):
+    settler, listener = Settler(folder, 0, lambda *_: None, once=False), Listener(folder, lambda: None)
+
+    def hear(kind):
+        until(lambda: any(change.kind == kind for change in list(listener.changes)))
+        while listener.changes:
+            settler.changed(listener.changes.popleft())
+
+    listener.start()
+    with (tmp_path / "a.csv").open("wb", buffering=0) as file:
+        file.write(data)
+        hear("written")
+        monkeypatch.setattr(folder, "quiet_seconds", lambda _: 5)
+        assert contents_read(settler, monkeypatch, after=(wait or 9999) - 2) == []
+        if not wait:
+            file.close()
+            hear("closed")
+        assert contents_read(settler, monkeypatch, after=(wait or 30) + 1) == [data]
+    listener.stop()
 
 
 def test_a_read_error_is_retried_and_not_a_rejection(folder, tmp_path, monkeypatch):
