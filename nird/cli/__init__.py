@@ -25,6 +25,8 @@ COMMANDS = [
     "status",
     "retry",
     "reload",
+    "backup",
+    "prune",
 ]
 
 

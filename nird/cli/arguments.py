@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,13 @@ def model_and_transfer(
     if transfer_file is None or str(transfer_file) == "none":
         return model, None
     return model, nird.load_transfer(transfer_file, model, registry)
+
+
+def moment(option: str, text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise UsageError(f'{option} takes a time such as 2026-03-01 or 2026-03-01T14:00; got "{text}"') from None
 
 
 def key_value(text: str) -> tuple[str, str]:

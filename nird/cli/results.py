@@ -1,6 +1,5 @@
 """nird results"""
 
-from datetime import datetime
 from pathlib import Path
 
 import click
@@ -30,10 +29,7 @@ def command(
     from nird.config import load_config
     from nird.store import StoreReader
 
-    try:
-        start = datetime.fromisoformat(since).astimezone() if since else None
-    except (ValueError, OverflowError):
-        raise UsageError(f'--since takes a time such as 2026-03-01 or 2026-03-01T14:00; got "{since}"') from None
+    start = arg.moment("--since", since) if since else None
     loaded = load_config(config)
     with StoreReader(loaded.state_dir) as store:
         if instrument and instrument not in loaded.instruments and not store.results(instrument=instrument)[0]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from nird.daemon.reconciling import results_ahead
 from nird.daemon.tasks import Task, describe
 from nird.errors import PluginError, blaming
 from nird.plugin import Output
@@ -17,6 +18,7 @@ class Delivery(Task):
         super().__init__("output", name)
         self._output, self._store = output, store
         self._earlier = list(earlier)
+        self._ahead: set[str] | None = None
         self.position = 0
         self.caught_up = False
 
@@ -51,9 +53,14 @@ class Delivery(Task):
             results, position = self._store.results(after=self.position)
             if not results:
                 return
+            if self._ahead is None:
+                self._ahead = results_ahead(self.name, self._output, self._store)
+            if self._ahead:
+                results = [result for result in results if result.result_id not in self._ahead]
             try:
                 with blaming(self._output.name):
-                    self._output.write(results)
+                    if results:
+                        self._output.write(results)
             except PluginError as error:
                 raise error.__cause__ if isinstance(error.__cause__, OSError) else error from None
             self._store.set_position(self.name, position)

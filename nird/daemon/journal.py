@@ -11,6 +11,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 PRIORITIES = {"error": 3, "warning": 4, "info": 6}
+NOTIFY_SECONDS = 1
 
 
 def configure_logging() -> None:
@@ -44,12 +45,17 @@ class Stderr:
     warning = error = info
 
 
-def notify(message: str) -> None:
-    """Tell systemd, if it started this process."""
+def notify(message: str) -> bool:
+    """Tell systemd, if it started this process. Return False if its queue was too full to take the message."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-            channel.setblocking(False)
-            channel.sendto(message.encode(errors="replace"), "\0" + address[1:] if address[0] == "@" else address)
+            channel.settimeout(NOTIFY_SECONDS)
+            channel.connect("\0" + address[1:] if address[0] == "@" else address)
+            try:
+                channel.send(message.encode(errors="replace"))
+            except TimeoutError:
+                return False
+    return True
 
 
 def _stderr_is_journal() -> bool:

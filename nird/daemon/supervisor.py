@@ -159,9 +159,8 @@ class Daemon:
         status = f"Instruments: {len(self._crew.intakes)}" + (f"; degraded: {listed(troubled)}" if troubled else "")
         if self._failed_reload:
             status += f"; reload failed: {self._failed_reload.splitlines()[0]}"
-        if status != self._status:
+        if status != self._status and notify(f"STATUS={status}"):
             self._status = status
-            notify(f"STATUS={status}")
 
     def _feed_watchdog(self) -> None:
         # All work passes through the store's lock, and no share or output is touched while it is held.

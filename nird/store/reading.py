@@ -121,6 +121,15 @@ class StoreReader:
         rows = self.query("SELECT position FROM outputs WHERE name = ?", output)
         return int(rows[0][0]) if rows else 0
 
+    def require_existing(self) -> None:
+        if not self.path.exists():
+            raise DataError(f"{self.path} does not exist; no daemon has run on this state")
+
+    def copy_to(self, target: sqlite3.Connection) -> None:
+        """Copy every page in one read transaction, which holds no writer up."""
+        with self.lock:
+            self._connection.backup(target)
+
     def active_outputs(self) -> list[str]:
         return [name for (name,) in self.query("SELECT name FROM active_outputs ORDER BY rowid")]
 

@@ -4,7 +4,7 @@ import fcntl
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -50,7 +50,7 @@ class Store(StoreReader):
             fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             self._claim.close()
-            raise DataError("another nird is already running on this state") from None
+            raise DataError("another nird is already running on this state; stop it first") from None
         connection = sqlite3.connect(self.path, check_same_thread=False, isolation_level=None)
         connection.executescript(
             """
@@ -72,25 +72,33 @@ class Store(StoreReader):
 
     def activate_outputs(self, names: Sequence[str]) -> None:
         if names != self.active_outputs():
-            with self._transaction():
+            with self.transaction():
                 self.query("DELETE FROM active_outputs")
                 self._connection.executemany("INSERT INTO active_outputs VALUES (?)", zip(names))
 
+    def set_ahead(self, output: str, result_ids: Iterable[str]) -> None:
+        """Note the results that an output holds although the store has not delivered them."""
+        with self.transaction():
+            self.query("INSERT OR IGNORE INTO reconciled_outputs VALUES (?)", output)
+            self.query("DELETE FROM delivered_ahead WHERE output = ?", output)
+            rows = ((output, each) for each in result_ids)
+            self._connection.executemany("INSERT INTO delivered_ahead VALUES (?, ?)", rows)
+
     def retry(self, instrument: str, paths: Sequence[bytes]) -> None:
         """Forget what these files looked like, so that the next scan takes them for changed."""
-        with self._transaction():
+        with self.transaction():
             sql = "UPDATE files SET signature = x'' WHERE instrument = ? AND path = ?"
             self._connection.executemany(sql, ((instrument, path) for path in paths))
 
     def adopt(self, instrument: str, settings: str) -> None:
         """Note the digest of an instrument's settings. If it is new, files that gave no result get another try."""
         if self.query("SELECT settings FROM instruments WHERE name = ?", instrument) != [(settings,)]:
-            with self._transaction():
+            with self.transaction():
                 self.query("INSERT OR REPLACE INTO instruments VALUES (?, ?)", instrument, settings)
                 self.query("UPDATE files SET signature = x'' WHERE instrument = ? AND state != 'done'", instrument)
 
     def add_artifact(self, fingerprint: str, data: bytes, recipe_key: str | None = None) -> None:
-        with self._transaction():
+        with self.transaction():
             self.query("INSERT OR IGNORE INTO artifacts VALUES (?, ?)", fingerprint, data)
             if recipe_key:
                 self.query("INSERT OR IGNORE INTO recipes VALUES (?, ?)", recipe_key, fingerprint)
@@ -101,7 +109,7 @@ class Store(StoreReader):
             transfer,
             *(json.dumps(each, sort_keys=True, default=str) for each in (settings, versions)),
         )
-        with self._transaction():
+        with self.transaction():
             self.query("INSERT OR IGNORE INTO setups VALUES (NULL, ?, ?, ?, ?)", *row)
             found = self.query("SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row)
         return int(found[0][0])
@@ -113,7 +121,7 @@ class Store(StoreReader):
         """Note what became of these files, and add the results of measurements that are new. Return those."""
         rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in INSERTS}
         added: list[Result] = []
-        with self._transaction():
+        with self.transaction():
             last_id = {"sources": 0, "measurements": 0} | dict(self.query("SELECT name, seq FROM sqlite_sequence"))
             contents = self._last_contents(instrument, [snapshot.path for snapshot, _ in handled])
             known = self._earlier(instrument, [each for _, outcome in handled for each in outcome.measurements])
@@ -154,7 +162,7 @@ class Store(StoreReader):
         return known
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         with self._guarded(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield

@@ -6,12 +6,20 @@ import shutil
 import signal
 import socket
 import stat
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from support import NIRD
 
 import nird
 from nird.config import load_config
+from nird.daemon.control import CONTROL, ask
+from nird.daemon.requests import reload
 from nird.daemon.status import read_status
+from nird.store import Store
 
 from .bench import Bench, until
 
@@ -37,8 +45,6 @@ def test_status_follows_the_daemon_through_a_rejection_and_a_kill(bench):
 
 
 def test_an_old_rejection_is_listed_but_no_alarm(bench):
-    from nird.store import Store
-
     bench.drop("bad.csv", b"nothing\n")
     bench.run("run", "--once")
     with Store(bench.folder / "state") as store:
@@ -84,17 +90,14 @@ def test_a_thread_stuck_in_its_folder_is_degraded_and_the_watchdog_is_fed(bench)
         until(lambda: status(bench).instruments[1].problems)
         until(lambda: systemd.recv(1000) == b"STATUS=Instruments: 2; degraded: hung")
         until(lambda: systemd.recv(1000) == b"WATCHDOG=1")
+        bench.process.send_signal(signal.SIGHUP)
+        until(lambda: systemd.recv(1000).startswith(b"RELOADING=1\nMONOTONIC_USEC="))
+        until(lambda: systemd.recv(1000) == b"READY=1")
     assert [each.health for each in status(bench).instruments] == ["healthy", "degraded"]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to become another user")
 def test_another_user_sees_the_status_but_cannot_command(bench):
-    import tempfile
-    from dataclasses import replace
-    from pathlib import Path
-
-    from nird.daemon.control import CONTROL, ask
-
     def as_nobody(check):
         if not (child := os.fork()):
             try:
@@ -187,8 +190,6 @@ def test_a_failed_reload_leaves_the_last_configuration_running(tmp_path, simulat
 
 
 def test_reloads_during_a_stream_lose_and_repeat_nothing(bench):
-    from nird.daemon.requests import reload
-
     (plugins := bench.folder / "plugins").mkdir()
     bench.start(NIRD_PLUGIN_DIRS=str(plugins))
     csv, jsonl = {"type": "csv", "path": "out/results.csv"}, {"type": "jsonl", "path": "out/results.jsonl"}
@@ -211,3 +212,13 @@ def test_reloads_during_a_stream_lose_and_repeat_nothing(bench):
     until(lambda: len(bench.delivered()) >= 31)
     bench.stop()
     assert sorted(row["sample_id"] for row in bench.delivered()) == sorted(f"s{number}" for number in range(31))
+
+
+def test_log_lines_carry_priorities_for_the_journal(bench):
+    bench.drop("bad.csv", b"nothing\n")
+    with (bench.folder / "journal").open("w+") as journal:
+        stream = os.fstat(journal.fileno())
+        environment = os.environ | {"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"}
+        subprocess.run([*NIRD, "run", "--once", "-c", bench.config], stderr=journal, env=environment, check=True)
+        journal.seek(0)
+        assert {json.loads(line[3:])["event"]: line[:3] for line in journal} == {"rejected": "<4>", "stopped": "<6>"}

@@ -1,0 +1,26 @@
+"""nird prune"""
+
+from pathlib import Path
+
+import click
+
+from nird.cli import arguments as arg
+from nird.errors import listed
+
+
+@click.command()
+@arg.config
+@click.option("--before", required=True, metavar="DATE", help="Results processed before this, such as 2026-03-01.")
+@click.option("--yes", is_flag=True, help="Drop them. Without this, only count them.")
+@arg.plugin_dirs
+def command(config: Path, before: str, yes: bool, plugin_dirs: tuple[Path, ...]) -> None:
+    """Drop old results and the stored files behind them."""
+    from nird.daemon.preparing import prepare
+    from nird.store.pruning import prune
+
+    moment, lab = arg.moment("--before", before), prepare(config, plugin_dirs)
+    done = prune(lab.config.state_dir, moment, lab.outputs, confirmed=yes)
+    what = f"{done.results} results and {done.sources} stored files ({done.source_bytes / 2**20:.1f} MB)"
+    print(f"Dropped {what}." if yes else f"Would drop {what}. To do so, stop the daemon and add --yes.")
+    if done.held_back:
+        print(f"Kept: {done.held_back} old results that have yet to reach {listed(done.waiting_outputs)}.")
