@@ -132,15 +132,13 @@ class Crew:
 
     def _switch_outputs(self, old: Lab) -> list[str]:
         deliveries, changes = {}, []
+        others = [each for each in (*self.tasks, *self._retired) if isinstance(each, Delivery)]
         for name, output in self.lab.outputs.items():
             delivery = self.deliveries.get(name)
             new_code = self.lab.plugins != old.plugins and type(output) is not type(old.outputs.get(name))
             if not delivery or new_code or self.lab.output_options[name] != old.output_options[name]:
                 changes.append(f"output {name}: {'changed' if delivery else 'added'}")
-                earlier = [
-                    each for each in (delivery, *self._retired) if isinstance(each, Delivery) and each.name == name
-                ]
-                delivery = Delivery(name, output, self._store, earlier)
+                delivery = Delivery(name, output, self._store, others)
                 delivery.start()
             deliveries[name] = delivery
         changes += [f"output {name}: removed" for name in self.deliveries if name not in deliveries]

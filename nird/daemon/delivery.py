@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from nird.daemon.reconciling import results_ahead
 from nird.daemon.tasks import Task, describe
@@ -13,11 +14,12 @@ GATHER_SECONDS = 0.05
 
 
 class Delivery(Task):
-    def __init__(self, name: str, output: Output, store: Store, earlier: Sequence[Task] = ()) -> None:
-        """`earlier` are the threads that served this output before a reload."""
+    def __init__(self, name: str, output: Output, store: Store, others: Sequence["Delivery"] = ()) -> None:
+        """Of the `others`, from before a reload, those with this name or file must end first."""
         super().__init__("output", name)
         self._output, self._store = output, store
-        self._earlier = list(earlier)
+        self.target: object = path if isinstance(path := getattr(output, "path", None), Path) else name
+        self._earlier = [each for each in others if each.name == name or each.target == self.target]
         self._ahead: set[str] | None = None
         self.position = 0
         self.caught_up = False

@@ -197,6 +197,7 @@ def test_reloads_during_a_stream_lose_and_repeat_nothing(bench):
         ({"a": {"serial": "1"}, "b": {}}, [csv, jsonl]),
         ({"a": {"max_file_mb": 9}}, [jsonl]),
         ({"a": {}}, [csv]),
+        ({"a": {}}, [csv | {"name": "renamed"}]),
     ]
     for step, (instruments, outputs) in enumerate(steps):
         for number in range(10 * step, 10 * step + 10):
@@ -208,10 +209,10 @@ def test_reloads_during_a_stream_lose_and_repeat_nothing(bench):
         reload(bench.config)
     (plugins / "new.py").write_text("")
     assert reload(bench.config) == ["plugins: changed"]
-    bench.drop("last.csv", bench.table(30))
-    until(lambda: len(bench.delivered()) >= 31)
+    bench.drop("last.csv", bench.table(40))
+    until(lambda: len(bench.delivered()) >= 41)
     bench.stop()
-    assert sorted(row["sample_id"] for row in bench.delivered()) == sorted(f"s{number}" for number in range(31))
+    assert sorted(row["sample_id"] for row in bench.delivered()) == sorted(f"s{number}" for number in range(41))
 
 
 def test_log_lines_carry_priorities_for_the_journal(bench):
