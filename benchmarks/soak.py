@@ -24,6 +24,8 @@ from nird.simulation import simulate
 from nird.store import StoreReader
 
 WRITERS = ("renaming", "slow", "appending")
+# What the log must show before the time to the kill starts, so that kills meet work on a slow machine too.
+AWAITED = ('"stored"', "", '"ready"', '"ready"', '"stored"')
 ROWS_A_TABLE = 4
 SETTLE_SECONDS = 0.2
 
@@ -53,7 +55,7 @@ class Soak:
             writers = [threads.submit(self._write, style) for style in WRITERS]
             try:
                 for life in range(kills):
-                    counts.update(self._live_and_die(chance, early=life % 5 == 1, full=life % 5 == 2))
+                    counts.update(self._live_and_die(chance, AWAITED[life % 5], full=life % 5 == 2))
             finally:
                 self._done.set()
         for writer in writers:
@@ -99,15 +101,15 @@ class Soak:
                         file.write(part)
             self._written.append(row)
 
-    def _live_and_die(self, chance: random.Random, *, early: bool, full: bool) -> dict[str, int]:
+    def _live_and_die(self, chance: random.Random, awaited: str, *, full: bool) -> dict[str, int]:
         seconds, room, log = chance.uniform(0, 0.8), chance.randrange(50_000), self._lab / "log"
         with log.open("w") as stream:
             daemon = subprocess.Popen(_command(self._lab), stderr=stream)
         try:
             deadline = time.monotonic() + 120
-            while not early and '"ready"' not in log.read_text() and daemon.poll() is None:
+            while awaited not in log.read_text() and daemon.poll() is None:
                 if time.monotonic() > deadline:
-                    raise nird.DataError("the daemon did not become ready")
+                    raise nird.DataError(f"the daemon did not log {awaited}")
                 time.sleep(0.01)
             if full:  # no file can grow past this, which falls within the next few writes to the JSON Lines
                 most = _size(self._lab / "results.jsonl") + 5000 + room
@@ -118,7 +120,9 @@ class Soak:
         finally:
             daemon.kill()
             daemon.wait()
-        return {"Kills while starting": int(early), "Lives that met a full disk": int('"degraded"' in log.read_text())}
+        logged = log.read_text()
+        starting, degraded = '"ready"' not in logged, '"degraded"' in logged
+        return {"Kills while starting": int(starting), "Lives that met a full disk": int(degraded)}
 
     def _faults(self) -> dict[str, int]:
         stored = _stored(self._lab)
