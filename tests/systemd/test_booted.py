@@ -18,6 +18,7 @@ CONFIG = "\n".join(
         "state_dir: /var/lib/nird",
         "plugin_dirs: [plugins.d]",
         f"outputs:\n- type: csv\n  path: {ODD}/results.csv\n- type: probe",
+        f"- type: jsonl\n  path: {ODD}/share/results.jsonl",
         "instruments:",
         *(f"  {name}: {{watch: {path}, model: grain.nird, transfer: intake.nird}}" for name, path in EXPORTS.items()),
         "",
@@ -103,6 +104,21 @@ def test_an_export_folder_gives_results_and_cannot_be_written(shell, instrument)
     until(shell, f"[ -s /var/lib/nird/probe-{instrument} ]")
     assert shell(f"cat /var/lib/nird/probe-{instrument}") in ("Read-only file system", "Permission denied")
     shell(f"runuser -u nird -- touch {EXPORTS[instrument]}/outside-the-unit.tmp")
+
+
+def test_an_output_survives_a_new_mount(shell):
+    shell(f"mount -t tmpfs -o mode=777 tmpfs {quote(ODD)}/share")
+    measure(shell, "local", 4)
+    until(shell, f"grep -qs local-4 {quote(ODD)}/share/results.jsonl")
+
+
+def test_init_for_an_ordinary_user_with_a_private_home(shell):
+    shell("useradd -m -K HOME_MODE=0700 lab2")
+    assert "/home/lab2 is closed" in shell("runuser -l lab2 -c 'nird init'")
+    assert "needs root" in shell("runuser -l lab2 -c 'nird init --install'", status=2)
+    unit = shell("systemctl cat nird")
+    assert "/home/lab2 is closed" in shell("nird init /home/lab2 --install", status=78)
+    assert shell("systemctl cat nird") == unit
 
 
 def test_a_good_reload_applies_and_a_bad_one_fails(shell):
