@@ -30,10 +30,14 @@ def align(spectra: Spectra, x: Vector, x_unit: XUnit, y_kind: YKind) -> Matrix:
         return np.asarray(np.einsum("nkp,kp->np", y.take(columns, axis=1), weights))
 
 
-def aligned_like(spectra: Spectra, other: Spectra) -> Spectra:
-    """The spectra on the axis of `other`, and of its signal kind."""
-    y = align(spectra, other.x, other.x_unit, other.y_kind)
-    return replace(spectra, x=other.x, y=y, x_unit=other.x_unit, y_kind=other.y_kind)
+def converted(spectra: Spectra, x_unit: XUnit | None, y_kind: YKind | None) -> Spectra:
+    """The same points in another axis unit, or as another signal kind."""
+    for setting, wanted, stated in (("x_unit", x_unit, spectra.x_unit), ("y_kind", y_kind, spectra.y_kind)):
+        if wanted and stated == "unknown":
+            raise DataError(f"the files do not state their {setting}, so it cannot be converted; set {setting}")
+    x_unit, y_kind = x_unit or spectra.x_unit, y_kind or spectra.y_kind
+    x = _convert_axis(spectra.x, spectra.x_unit, spectra.x, x_unit)
+    return replace(spectra, x=x, y=convert_signal(spectra.y, spectra.y_kind, y_kind), x_unit=x_unit, y_kind=y_kind)
 
 
 def convert_signal(y: Matrix, kind: YKind, wanted: YKind) -> Matrix:

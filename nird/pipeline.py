@@ -47,7 +47,8 @@ class Pipeline:
         measurements = []
         for sample_id, scan, values, spectrum in zip(spectra.ids, spectra.scans, spectra.y, aligned, strict=True):
             digest = sha256(values.data).digest()[:16]
-            time = scan.measured_at.isoformat() if scan.measured_at else ""
+            # As the file states it, so that setting a time zone makes no measurement new.
+            time = scan.measured_at.replace(tzinfo=None).isoformat() if scan.measured_at else ""
             identity = sha256(ascii((instrument, sample_id, time)).encode() + digest).digest()[:16]
             measurements.append(Measurement(instrument, product, sample_id, scan, identity, digest, spectrum))
         return measurements

@@ -6,7 +6,7 @@ import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from nird.alignment import align
 from nird.errors import DataError, NirdError, PluginError, UsageError, about, blaming, listed, unknown
+from nird.exports import Exports, export_of
 from nird.plugin import Reader
 from nird.registry import Registry
 from nird.source import DEFAULT_SETTINGS, ReadSettings, Source
@@ -25,11 +26,17 @@ from nird.spectra import References, Scan, Spectra
 AnyPath = str | os.PathLike[str]
 T = TypeVar("T")
 
+ZERO_RUN = 4  # points
+
 _IGNORED = re.compile(
     r"[.~].*|#.*#|.*~|thumbs\.db|desktop\.ini|\$recycle\.bin|system volume information"
     r"|.*\.(?:tmp|temp|part|partial|filepart|crdownload|swp|lock|lck)",
     re.IGNORECASE | re.DOTALL,
 )
+
+
+class UnknownFormat(DataError):
+    pass
 
 
 def is_ignored(name: str) -> bool:
@@ -50,6 +57,9 @@ def read_source(source: Source, registry: Registry) -> Spectra:
         scans = tuple([Scan(*scan[:4], source.name, source.modified_at) for scan in spectra.scans])
     settings = source.settings
     settings.check_size(*spectra.y.shape)
+    _refuse_zero_filled(source, spectra)
+    if zone := settings.zone():
+        scans = tuple(_in_zone(scan, zone) for scan in scans)
     # Not `replace`, which would check the axis and values all over again.
     complete = object.__new__(Spectra)
     vars(complete).update(
@@ -59,16 +69,45 @@ def read_source(source: Source, registry: Registry) -> Spectra:
         x_unit=_settled("x_unit", spectra.x_unit, settings.x_unit),
         y_kind=_settled("y_kind", spectra.y_kind, settings.y_kind),
     )
+    name = source.name.rpartition(os.sep)[2]
+    stem = name.rpartition(".")[0] or name
     if spectra.numbered and len(scans) == 1:
-        name = source.name.rpartition(os.sep)[2]
-        vars(complete).update(ids=(name.rpartition(".")[0] or name,), numbered=False)
+        vars(complete).update(ids=(stem,), numbered=False)
+    if settings.id_pattern and not complete.numbered:
+        others = [stem, name] if len(scans) == 1 else []
+        vars(complete).update(ids=tuple(_matched_id(settings.id_pattern, [each, *others]) for each in complete.ids))
     return complete
+
+
+def _refuse_zero_filled(source: Source, spectra: Spectra) -> None:
+    """A copy into reserved space has the right length before it has its content."""
+    if source.data.endswith(bytes(8 * ZERO_RUN)) and not (
+        spectra.y[-1, :ZERO_RUN].any() and spectra.y[-1, -ZERO_RUN:].any()
+    ):
+        raise DataError("the file and its last spectrum end in zeros, as when a copy has not finished")
+
+
+def _in_zone(scan: Scan, zone: tzinfo) -> Scan:
+    time = scan.measured_at
+    return scan._replace(measured_at=time.replace(tzinfo=zone)) if time and not time.tzinfo else scan
+
+
+def _matched_id(pattern: str, texts: Sequence[str]) -> str:
+    for text in texts:
+        if (match := re.search(pattern, text)) and (
+            sample_id := match[match.re.groupindex.get("id", min(match.re.groups, 1))]
+        ):
+            return sample_id
+    raise DataError(f'id_pattern "{pattern}" finds no sample ID in "{texts[0]}"')
 
 
 def read_files(
     paths: Iterable[AnyPath], registry: Registry, settings: ReadSettings = DEFAULT_SETTINGS
 ) -> Iterator[Spectra | NirdError]:
-    """Each file's spectra, or the error that names it. Folders are searched in sorted order."""
+    """Each file's spectra, or the error that names it. Folders are searched in sorted order.
+
+    Of the files in a folder that hold one and the same scan, only the first is given.
+    """
     if settings.format:
         registry.get(Reader, settings.format)
     for given in paths:
@@ -76,6 +115,7 @@ def read_files(
         found = list(_files_in(path)) if os.path.isdir(path) else [path]  # noqa: PTH112
         if not found:
             yield DataError(f"{printable(path)}: the folder holds no files")
+        exports = Exports()
         for file in found:
             item: Spectra | NirdError
             try:
@@ -83,7 +123,15 @@ def read_files(
                     item = read_source(_load(file, own_settings, allow_pipe=file is path), registry)
             except NirdError as error:
                 item = error
-            yield item
+            if isinstance(item, NirdError):
+                # Such as the instrument's own raw file beside its export.
+                if not (isinstance(item.__cause__, UnknownFormat) and exports.has_scan_of(export_of(file.name, None))):
+                    yield item
+            elif len(item) > 1:
+                yield item
+            elif not exports.has_scan_of(export := export_of(file.name, item)):
+                exports.add(export)
+                yield item
 
 
 def read_spectra(*paths: AnyPath | Iterable[AnyPath], registry: Registry | None = None, **settings: Any) -> Spectra:
@@ -123,7 +171,7 @@ def _reader(source: Source, registry: Registry) -> Reader:
     if not source.data.strip(b"\0"):
         raise DataError("the file holds only zero bytes, as when a copy has not finished")
     names = listed([reader.name for reader in registry.readers], 30)
-    raise DataError(f"it is binary, and in none of the formats that nird reads ({names})")
+    raise UnknownFormat(f"it is binary, and in none of the formats that nird reads ({names})")
 
 
 def _returned(reader: Reader, result: object, wanted: type[T]) -> T:

@@ -1,7 +1,8 @@
 """A file's content as reader plugins get it, and the settings that say how to read it."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cached_property
 
 from nird.errors import DataError, UsageError, unknown
@@ -25,6 +26,8 @@ class ReadSettings:
     y_kind: YKind | None = None
     encoding: str | None = None
     block: str | None = None  # the variable, block or column, where a file holds several
+    timezone: str | None = None  # of times that state none
+    id_pattern: str | None = None  # a regular expression; its first group is the sample ID
     max_spectra: int = MAX_SPECTRA  # in one file
 
     def __post_init__(self) -> None:
@@ -36,6 +39,21 @@ class ReadSettings:
             "".encode(self.encoding or "utf_8")
         except LookupError:
             raise UsageError(f'unknown encoding "{self.encoding}"') from None
+        try:
+            re.compile(self.id_pattern or "")
+        except re.error as error:
+            raise UsageError(f'id_pattern "{self.id_pattern}" is not a regular expression: {error}') from None
+        self.zone()
+
+    def zone(self) -> tzinfo | None:
+        if self.timezone is None:
+            return None
+        from zoneinfo import ZoneInfo, available_timezones
+
+        try:
+            return ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise UsageError(unknown("timezone", self.timezone, available_timezones())) from None
 
     def check_size(self, spectra: int, points: int) -> None:
         """Refuse a file past the limits. Readers call this before they parse or allocate."""

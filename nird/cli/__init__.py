@@ -12,6 +12,7 @@ from nird.errors import NirdError, unknown
 COMMANDS = [
     "demo",
     "inspect",
+    "convert",
     "calibrate",
     "standards",
     "transfer",

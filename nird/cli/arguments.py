@@ -16,6 +16,7 @@ from nird.units import X_UNITS, Y_KINDS
 Command = Callable[..., None]
 
 PATH = click.Path(path_type=Path)
+SIGNAL_KIND = click.Choice(Y_KINDS, case_sensitive=False)
 
 model_file = click.argument("model_file", metavar="MODEL", type=PATH)
 spectra = click.argument("spectra", nargs=-1, required=True)
@@ -49,11 +50,14 @@ _READ_SETTINGS: dict[str, dict[str, Any]] = {
     "format": {"metavar": "NAME", "help": "Read spectra with this reader."},
     "x_unit": {"type": click.Choice(X_UNITS, case_sensitive=False), "help": "Where files do not state it."},
     "y_kind": {
-        "type": click.Choice(Y_KINDS, case_sensitive=False),
+        "type": SIGNAL_KIND,
         "metavar": "KIND",
         "help": "Such as absorbance or percent_reflectance, where files do not state it.",
     },
     "encoding": {"metavar": "NAME", "help": "The encoding of text files."},
+    "block": {"metavar": "NAME", "help": "The block, sheet or column, where a file holds several."},
+    "timezone": {"metavar": "ZONE", "help": "Such as Europe/Paris, for times without a zone. Default: local."},
+    "id_pattern": {"metavar": "REGEX", "help": "Its first group is the sample ID, taken from the ID or file name."},
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,11 +14,17 @@ from nird.errors import listed
 
 @click.command()
 @click.argument("file")
+@click.option("--plot", type=arg.PATH, metavar="FILE", help="Draw the spectra as .png, .svg or .pdf.")
 @arg.as_json
 @arg.reading
-def command(file: str, as_json: bool, registry: "nird.Registry", settings: dict[str, Any]) -> None:
+def command(file: str, plot: Path | None, as_json: bool, registry: "nird.Registry", settings: dict[str, Any]) -> None:
     """Show what nird reads from a file. FILE.mat:NAME picks a variable."""
     spectra = nird.read_spectra(file, registry=registry, **settings)
+    if plot:
+        from nird.reports.spectra import save_plot
+
+        arg.refuse_overwriting(plot, file)
+        save_plot(spectra, plot)
     print(json.dumps(_as_json(spectra), allow_nan=False) if as_json else _summary(spectra))
 
 

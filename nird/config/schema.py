@@ -79,6 +79,7 @@ class Instrument(ReadSettings, Section):
     transfer: TransferSetting | None = None
     products: Annotated[list[Product], Field(min_length=1)] | None = None
     serial: Name | None = None
+    ignore: list[Name] = field(default_factory=list)
     settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
     timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 30
     silent_after_minutes: Annotated[float, Field(gt=0)] | None = None

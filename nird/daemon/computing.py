@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from nird.artifacts import load_model, load_transfer
 from nird.daemon.plans import Plan, Route
 from nird.errors import NirdError
+from nird.exports import export_of
 from nird.model import Model
 from nird.pipeline import Measurement, Pipeline
 from nird.reading import printable, read_source
@@ -81,6 +82,8 @@ class Computer:
 
     def _parse(self, plan: Plan, pipelines: list[Pipeline], file: Snapshot) -> Parsed:
         path = printable(os.fsdecode(file.path))
+        if plan.ignores(path):
+            return Parsed([], Outcome("ignored", "it matches a pattern in ignore"))
         routes = [(index, route) for index, route in enumerate(plan.routes) if route.takes_path(path)]
         if not routes:
             return Parsed([], Outcome("unmatched", "it matches no product"))
@@ -100,7 +103,7 @@ class Computer:
         if left:
             reason = f'{len(left)} of {len(spectra)} spectra match no product, first "{spectra.ids[left[0]]}"'
             return Parsed(sorted(rows), Outcome("unmatched", reason))
-        return Parsed(sorted(rows), Outcome("done"))
+        return Parsed(sorted(rows), Outcome("done", export=export_of(path, spectra) if len(spectra) == 1 else None))
 
 
 def reason_for(error: Exception) -> str:

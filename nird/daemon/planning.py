@@ -37,7 +37,15 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
         conditions = (product.pattern, product.subfolder, product.metadata)
         routes.append(Route(product.name, *conditions, model.fingerprint, fingerprint, fitted_at, setup))
     folder = printable(instrument.watch)
-    return Plan(name, folder, instrument.settings, instrument.serial, instrument.timeout_seconds, tuple(routes))
+    return Plan(
+        name,
+        folder,
+        instrument.settings,
+        instrument.serial,
+        instrument.timeout_seconds,
+        tuple(routes),
+        tuple(instrument.ignore),
+    )
 
 
 def settings_digest(lab: Lab, plan: Plan) -> str:

@@ -21,8 +21,8 @@ class Route(NamedTuple):
     setup: int
 
     def takes_path(self, path: str) -> bool:
-        *folders, name = path.split("/")
-        if self.pattern and not _matches(path if "/" in self.pattern else name, self.pattern):
+        folders = path.split("/")[:-1]
+        if self.pattern and not _matches_file(path, self.pattern):
             return False
         return not self.subfolder or _matches(f"/{'/'.join(folders)}/", f"*/{self.subfolder.strip('/')}/*")
 
@@ -41,6 +41,14 @@ class Plan(NamedTuple):
     serial: str | None
     timeout_seconds: float
     routes: tuple[Route, ...]
+    ignore: tuple[str, ...]
+
+    def ignores(self, path: str) -> bool:
+        return any(_matches_file(path, pattern) for pattern in self.ignore)
+
+
+def _matches_file(path: str, pattern: str) -> bool:
+    return _matches(path if "/" in pattern else path.rpartition("/")[2], pattern)
 
 
 def _matches(text: str, pattern: str) -> bool:

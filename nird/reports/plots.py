@@ -18,6 +18,7 @@ P = ParamSpec("P")
 # Told apart with any colour vision, and by their markers on paper.
 MASTER, BEFORE, AFTER = "#334155", "#d97706", "#0e7490"
 STATUS_MARKS = {"ok": (AFTER, "o"), "warning": (BEFORE, "^"), "invalid": ("#b91c1c", "X")}
+AXIS_NAMES = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm⁻¹)", "unknown": "Spectral axis (unit not stated)"}
 # Past this many points a layer is drawn as pixels, which bounds the size of the page.
 _MOST_VECTOR_POINTS = 400
 _STYLE = {
@@ -54,21 +55,28 @@ class Points(NamedTuple):
     predicted: Vector
 
 
+def drawn(draw: Callable[[Axes], None], file_format: str, scale: float = 1) -> bytes:
+    image = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = Figure(figsize=(4.8 * scale, 3.2 * scale))
+        # Fixed margins line the plots up, and spare the second drawing that a layout engine needs.
+        left, bottom = 0.185 / scale, 0.14 / scale
+        axes = figure.add_axes((left, bottom, 0.965 - left, 0.9 - bottom))
+        draw(axes)
+        if labels := axes.get_legend_handles_labels()[1]:
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), borderaxespad=0.2)
+        undated = {"Date": None, "Creator": None} if file_format == "svg" else None
+        figure.savefig(image, format=file_format, dpi=150, metadata=undated)
+    return image.getvalue()
+
+
 def plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
     """Turn a function that draws on axes into one that returns the image, in the reports' style."""
 
     @wraps(draw)
     def image(*arguments: P.args, **options: P.kwargs) -> str:
-        svg = io.BytesIO()
-        with matplotlib.style.context(["default", _STYLE]):
-            figure = Figure(figsize=(4.8, 3.2))
-            # Fixed margins line the plots up, and spare the second drawing that a layout engine needs.
-            axes = figure.add_axes((0.185, 0.14, 0.78, 0.76))
-            draw(axes, *arguments, **options)
-            if labels := axes.get_legend_handles_labels()[1]:
-                axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), borderaxespad=0.2)
-            figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        svg = drawn(lambda axes: draw(axes, *arguments, **options), "svg")
+        return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
     return image
 
@@ -80,12 +88,7 @@ def spectra(axes: Axes, x: Vector, groups: Sequence[Curves], x_unit: str, y_labe
         band = axes.fill_between(x, rows.min(axis=0), rows.max(axis=0), color=colour, alpha=0.2, linewidth=0)
         band.set_rasterized(len(x) > _MOST_VECTOR_POINTS)
         axes.plot(x, rows.mean(axis=0), dashes, color=colour, linewidth=1.2, label=label)
-    names = {
-        "nm": "Wavelength (nm)",
-        "cm-1": "Wavenumber (cm⁻¹)",
-        "unknown": "Spectral axis (unit not stated)",
-    }
-    axes.set(xlabel=names.get(x_unit, x_unit), ylabel=y_label)
+    axes.set(xlabel=AXIS_NAMES.get(x_unit, x_unit), ylabel=y_label)
     axes.margins(x=0)
 
 

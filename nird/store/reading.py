@@ -137,7 +137,7 @@ class StoreReader:
         with self._guarded():
             return self._connection.execute(sql, parameters).fetchall()
 
-    def _among(self, sql: str, instrument: str, keys: Sequence[bytes]) -> Iterator[Any]:
+    def _among(self, sql: str, instrument: str, keys: Sequence[bytes | str]) -> Iterator[Any]:
         for start in range(0, len(keys), MOST_PARAMETERS):
             chunk = keys[start : start + MOST_PARAMETERS]
             yield from self.query(f"{sql} ({','.join('?' * len(chunk))})", instrument, *chunk)

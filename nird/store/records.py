@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from nird.exports import Export
 from nird.results import Result
 
 FileState = Literal["done", "rejected", "unmatched", "ignored"]
@@ -33,3 +34,4 @@ class Outcome(NamedTuple):
     state: FileState
     reason: str = ""
     measurements: Sequence[Computed] = ()
+    export: Export | None = None  # of a file with one spectrum

@@ -44,6 +44,12 @@ MIGRATIONS = (
         UNIQUE (values_digest, identity)
     );
 
+    -- The latest usable scan under each file name, to know it again in another format.
+    CREATE TABLE exports (
+        instrument TEXT NOT NULL, stem TEXT NOT NULL, variant TEXT NOT NULL, sketch BLOB NOT NULL,
+        PRIMARY KEY (instrument, stem, variant)
+    ) WITHOUT ROWID;
+
     CREATE TABLE results (
         sequence INTEGER PRIMARY KEY AUTOINCREMENT,
         measurement INTEGER NOT NULL REFERENCES measurements, setup INTEGER NOT NULL REFERENCES setups,

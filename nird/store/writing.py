@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from nird.errors import DataError
+from nird.exports import Export, Exports
 from nird.results import COLUMNS, Result
 from nird.store.mounts import require_local
 from nird.store.reading import RESULT_COLUMNS, StoreReader
@@ -21,6 +22,7 @@ INSERTS = {
     "sources": "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
     "measurements": "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
     "results": f"INSERT INTO results (measurement, setup, {RESULT_COLUMNS}) VALUES (?, ?, {RESULT_PLACES})",
+    "exports": "INSERT OR REPLACE INTO exports VALUES (?, ?, ?, ?)",
     "files": "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
 }
 
@@ -125,6 +127,7 @@ class Store(StoreReader):
             last_id = {"sources": 0, "measurements": 0} | dict(self.query("SELECT name, seq FROM sqlite_sequence"))
             contents = self._last_contents(instrument, [snapshot.path for snapshot, _ in handled])
             known = self._earlier(instrument, [each for _, outcome in handled for each in outcome.measurements])
+            exports = self._exports(instrument, [outcome.export.stem for _, outcome in handled if outcome.export])
             for (path, signature, modified, data), outcome in handled:
                 last = contents.get(path)
                 parent = last if last and sha256(memoryview(data)[: last.size]).digest() == last.sha256 else None
@@ -134,6 +137,11 @@ class Store(StoreReader):
                     number = last_id["measurements"] = last_id["measurements"] + 1
                     about = (instrument, results[0].sample_id, results[0].measured_at, source, each.position)
                     rows["measurements"].append((number, each.values_digest, each.identity, *about))
+                    if outcome.export and exports.has_scan_of(outcome.export):
+                        continue
+                    if outcome.export and any(result.status != "invalid" for result in results):
+                        exports.add(outcome.export)
+                        rows["exports"].append((instrument, *outcome.export))
                     rows["results"] += [(number, each.setup, *result) for result in results]
                     added += results
                 if last_id["sources"] == source:
@@ -150,6 +158,12 @@ class Store(StoreReader):
         sql = """SELECT files.path, source, size, sha256 FROM files JOIN sources ON sources.id = source
             WHERE instrument = ? AND files.path IN"""
         return {row[0]: Content._make(row[1:]) for row in self._among(sql, instrument, paths)}
+
+    def _exports(self, instrument: str, stems: Sequence[str]) -> Exports:
+        exports, sql = Exports(), "SELECT stem, variant, sketch FROM exports WHERE instrument = ? AND stem IN"
+        for row in self._among(sql, instrument, stems):
+            exports.add(Export._make(row))
+        return exports
 
     def _earlier(self, instrument: str, measurements: Sequence[Computed]) -> dict[bytes, list[Earlier]]:
         """The stored measurements with the values of any of these, oldest first."""

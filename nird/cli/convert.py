@@ -1,0 +1,34 @@
+"""nird convert"""
+
+from typing import Any
+
+import click
+
+import nird
+from nird.cli import arguments as arg
+from nird.cli.printing import print_lines, tell
+from nird.units import XUnit, YKind
+
+
+@click.command()
+@arg.spectra
+@click.option("--to-unit", type=click.Choice(["nm", "cm-1", "um"]), help="Convert the axis.")
+@click.option("--to-kind", type=arg.SIGNAL_KIND, metavar="KIND", help="Convert the signal, such as to absorbance.")
+@arg.reading
+def command(
+    spectra: tuple[str, ...],
+    to_unit: XUnit | None,
+    to_kind: YKind | None,
+    registry: "nird.Registry",
+    settings: dict[str, Any],
+) -> None:
+    """Print files and folders of spectra as one wide CSV."""
+    from nird.alignment import converted
+    from nird.writing import wide_csv
+
+    table = converted(nird.read_spectra(*spectra, registry=registry, **settings), to_unit, to_kind)
+    for line in wide_csv(table):
+        print_lines([line.removesuffix("\n")])
+    stated = {"--x-unit": table.x_unit, "--y-kind": table.y_kind}
+    if flags := " ".join(f"{flag} {value}" for flag, value in stated.items() if value != "unknown"):
+        tell(f"A wide CSV states no units. Read this one with {flags}.")
