@@ -15,10 +15,10 @@ from nird.plugin import Arrays, Standards, TransferMethod
 from nird.spectra import Vector
 from nird.transfer import Trial, apply_method, fit_method
 
-# Few standards rank methods poorly, so `auto` keeps this one unless another wins clearly: by this many standard
-# errors, and by this ratio of expected errors.
+# Few standards rank methods poorly, so `auto` keeps this one unless another wins clearly: at this level of a
+# paired t test, and by this ratio of expected errors.
 FAVOURITE = "wiener"
-CLEAR_WIN, WINNING_RATIO = 2.5, 0.9
+WINNING_LEVEL, WINNING_RATIO = 0.995, 0.9
 # A method is clearly worse than none at this ratio of expected errors, over all properties or in any one.
 HARMFUL_RATIO, HARMFUL_IN_ONE = 1.25, 3
 # However clean the standards, allow this share of the noise variance that the model tolerates.
@@ -105,9 +105,15 @@ def _overall(by_property: Vector) -> float:
 
 def winner(candidates: Sequence[Candidate]) -> Candidate:
     """The favourite, unless the best of the others beats it clearly."""
+    from scipy.special import stdtrit
+
     best = ranked(candidates)[0]
     favourite = next((each for each in candidates if each.name == FAVOURITE), best)
     # Roots, so that one extreme standard cannot decide.
     gains = (np.sqrt(favourite.held_out.losses) - np.sqrt(best.held_out.losses)) / favourite.expected_error
     ratio = _overall(best.expected_error / favourite.expected_error)
-    return best if ratio < WINNING_RATIO and standard_errors(gains.mean(axis=1)) > CLEAR_WIN else favourite
+    return (
+        best
+        if ratio < WINNING_RATIO and standard_errors(gains.mean(axis=1)) > stdtrit(len(gains) - 1, WINNING_LEVEL)
+        else favourite
+    )

@@ -12,7 +12,7 @@ from nird.spectra import Indices, Mask, Matrix, Vector, ids_where, usable_rows
 FEWEST_TO_JUDGE = 5
 # A relabelling must make the standards this much likelier, in log units for each standard that it moves.
 SWAP_EVIDENCE = 4.0
-# A bad scan's difference is this many times further out than is typical.
+# A bad scan's difference is this many times further out than is typical; more among under ten standards.
 BAD_SCAN_DISTANCE = 20
 _FEATURES = 10
 _MOST_TRUSTED = 40
@@ -90,7 +90,7 @@ def _oddness(standards: Standards, model: Model) -> Vector:
     # A sample that is extreme on both instruments differs more between them, through no fault.
     extremeness = np.maximum(1, np.minimum(_relative_size(standards.master), _relative_size(standards.slave)))
     while (doubted := oddness > 0).any():
-        distances = _distances(differences, ~doubted, model) / extremeness
+        distances = _distances(differences, ~doubted, model) / extremeness / max(1, 10 / count) ** 2
         oddness = np.where(doubted & (distances >= BAD_SCAN_DISTANCE), distances, 0)
         if oddness[doubted].all():
             break

@@ -36,9 +36,9 @@ class TransferComponents(TransferMethod):
 
     @classmethod
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
-        # The method explodes as the components near the number of standards.
+        # The method explodes as the components near the number of standards, and with one, whose sign can flip.
         most = max(2, int(0.7 * len(standards)))
-        counts = [count for count in (1, 2, 4, 6, 8, 10, 12, 14, 17, 20, 25, 30) if count <= most]
+        counts = [count for count in (2, 4, 6, 8, 10, 12, 14, 17, 20, 25, 30) if count <= most]
         return {"components": counts, "remainder": ["keep", "drop"]}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
