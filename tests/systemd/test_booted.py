@@ -100,6 +100,8 @@ def test_it_starts_as_its_own_user(shell):
 def test_an_export_folder_gives_results_and_cannot_be_written(shell, instrument):
     if instrument == "late":
         shell("mount -t tmpfs -o mode=777 tmpfs /mnt/late")
+    if instrument == "auto":
+        shell("umount --lazy /mnt/auto")  # `nird init` had it mounted before the start
     measure(shell, instrument, 0)
     until(shell, f"[ -s /var/lib/nird/probe-{instrument} ]")
     assert shell(f"cat /var/lib/nird/probe-{instrument}") in ("Read-only file system", "Permission denied")
