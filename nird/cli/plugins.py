@@ -34,16 +34,28 @@ def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
 
 @command.command()
 @click.argument("file", type=arg.PATH)
+# An option takes one value, so the rest of `--sample *.dat` arrives here.
+@click.argument("more", nargs=-1, type=arg.PATH, metavar="")
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Fix an option of the method.")
+@click.option("--sample", multiple=True, type=arg.PATH, metavar="DATA...", help="Files of a reader's format.")
 @arg.plugin_dirs
 @click.pass_context
-def check(context: click.Context, file: Path, options: tuple[str, ...], plugin_dirs: tuple[Path, ...]) -> None:
+def check(
+    context: click.Context,
+    file: Path,
+    more: tuple[Path, ...],
+    options: tuple[str, ...],
+    sample: tuple[Path, ...],
+    plugin_dirs: tuple[Path, ...],
+) -> None:
     """Run the conformance checks on the plugins in a file."""
     from nird.testing import check_file
 
+    if more and not sample:
+        raise click.UsageError("give one plugin file, and any files of its format after --sample")
     before_subcommand = context.parent.params["plugin_dirs"] if context.parent else ()
     registry = nird.Registry((*before_subcommand, *plugin_dirs))
-    report = check_file(file, dict(map(arg.key_value, options)), registry)
+    report = check_file(file, dict(map(arg.key_value, options)), registry, (*sample, *more))
     print(report)
     if report.failed:
         raise PluginError(f"{file} failed {len(report.failed)} of {len(report.findings)} checks")

@@ -1,36 +1,47 @@
 """Checking every plugin in a file."""
 
-import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from nird.errors import PluginError, UsageError
 from nird.plugin import Output, Reader, TransferMethod
+from nird.reading import AnyPath
 from nird.registry import KINDS, SHIPPED, Registry, load_file, provided_by
+from nird.testing.readers import check_reader, samples_of
 from nird.testing.report import Finding, Report, outcome
 from nird.testing.transfers import check_transfer
 from nird.transfer import AUTO
 
 # Why a kind of plugin cannot be checked from its file alone.
 _UNCHECKED = {
-    Reader: "there are no checks for readers",
+    Reader: "it needs files of its format; give them with --sample",
     Output: "it needs a destination; call nird.testing.check_output from a test",
 }
 
 
 def check_file(
-    file: str | os.PathLike[str], options: Mapping[str, Any] | None = None, registry: Registry | None = None
+    file: AnyPath,
+    options: Mapping[str, Any] | None = None,
+    registry: Registry | None = None,
+    samples: Sequence[AnyPath] = (),
 ) -> Report:
-    """Check what a plugin file provides. `options` are fixed for its transfer methods."""
+    """Check what a plugin file provides. `options` are for its transfer methods, `samples` for its readers."""
     path, registry = Path(file), registry or Registry()
     findings = []
-    for contract, plugin in _provided(path, registry):
+    provided = _provided(path, registry)
+    readers = [plugin for contract, plugin in provided if contract is Reader]
+    if samples and not readers:
+        raise UsageError(f"{path} provides no reader to try the samples on")
+    shares = samples_of(readers, samples)
+    for contract, plugin in provided:
         clash = _clash(contract, plugin.name, path, registry)
         findings.append(outcome(plugin.name, "name", clash, "Choose another name."))
         if contract is TransferMethod:
             findings += check_transfer(plugin, **(options or {})).findings
+        elif shares.get(plugin):
+            findings += check_reader(plugin, *shares[plugin]).findings
         else:
             findings.append(Finding(plugin.name, "behaviour", "skipped", _UNCHECKED[contract]))
     return Report(tuple(findings))
