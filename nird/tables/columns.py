@@ -24,16 +24,14 @@ _BRACKETED = re.compile(r" +(?=[(\[])")
 
 def read_columns(table: Table, titles: Sequence[Line], first: Line, settings: ReadSettings) -> Spectra:
     """The spectra whose first point is on line `first`, under the lines `titles`."""
-    values = _quickly(table, first, settings)
-    if values is None:
-        values = _closely(table, first, settings)
+    values = values_from(table, first, settings)
     headings, header_lines = _headings(table.separator, tuple(titles[-2:]), values.shape[1])
     if not header_lines and values.shape[1] > 2 and table.separator == "," and "." not in table.text:
         raise DataError(f"the commas on line {first.number} may be separators or decimal marks; add a header")
     at = _axis_column(headings, values)
     x = values[:, at]
-    if not (names_axis(headings[at]) and len(x) > 1 and np.isfinite(x).all()) and not is_axis(x):
-        _check_axis(table, first, x)
+    if not (names_axis(headings[at]) and len(x) > 1 and np.isfinite(x).all()):
+        check_axis(table, first, x)
     if role(headings[at])[0] == "id" and (x.min() <= 150 or np.median(np.abs(np.diff(x))) == 1):
         raise DataError(f'it holds no spectra: "{headings[at]}" is followed by names, not by wavelengths')
     columns, kind = _signal_columns(headings, values, at, settings.block)
@@ -56,9 +54,17 @@ def read_columns(table: Table, titles: Sequence[Line], first: Line, settings: Re
     return Spectra(x.copy(), y, ids, unit, title_kind if kind == "unknown" else kind, scans)
 
 
+def values_from(table: Table, first: Line, settings: ReadSettings) -> Matrix:
+    """The block of numbers that starts on line `first`."""
+    values = _quickly(table, first, settings)
+    return _closely(table, first, settings) if values is None else values
+
+
 def _quickly(table: Table, first: Line, settings: ReadSettings) -> Matrix | None:
     """A regular block, parsed as one long line, which is fastest."""
     separator, block = table.separator, table.text[first.start :].rstrip("\n")
+    if separator == " ":
+        block = block.replace("  ", " ")
     others = b"" if separator == " " else b" " if separator == "," else b", "
     skeleton = block.encode(errors="replace").translate(None, _NUMERALS + others) + b"\n"
     width = skeleton.index(b"\n") + 1
@@ -164,8 +170,10 @@ def _axis_column(headings: Sequence[str], values: Matrix) -> int:
     return filled[0]
 
 
-def _check_axis(table: Table, first: Line, x: Vector) -> None:
+def check_axis(table: Table, first: Line, x: Vector) -> None:
     """Name what is wrong with a column that does not run one way."""
+    if is_axis(x):
+        return
     lines = _data_lines(table, first)
     if len(x) < 2:
         raise DataError(f"line {first.number} is the only line of numbers, and it has no wavelengths")

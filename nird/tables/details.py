@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import Literal
 
 from nird.errors import DataError
 from nird.spectra import Scan
@@ -21,8 +22,8 @@ _SUMMARY = re.compile(r"(?:total|sum|summe|mean|average|mittelwert|median|min|ma
 _FACT = re.compile(r'[#/%!" ]*([^\W\d][^:=,;\t|"]{0,60})"?[:=,;\t|][,;\t|" ]*(.*)')
 
 
-def parse_time(text: str) -> datetime | None:
-    """A date with a time of day. None where day and month could be swapped, or either part is missing."""
+def parse_time(text: str, leading: Literal["day", "month"] | None = None) -> datetime | None:
+    """A date with a time of day, else None. 01/02/2024 is read only if the format says which part is `leading`."""
     if not (match := _TIME.fullmatch(text)):
         return None
     first, mark, second, third, hour, minute, seconds, half, zone = match.groups()
@@ -34,6 +35,8 @@ def parse_time(text: str) -> datetime | None:
         year, month, day = third, first, second
     elif second.isalpha() or mark == "." or (first.isdigit() and (int(first) > 12 or first == second)):
         year, month, day = third, second, first
+    elif leading:
+        year, month, day = (third, second, first) if leading == "day" else (third, first, second)
     else:
         return None
     try:

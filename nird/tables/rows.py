@@ -53,6 +53,8 @@ def read_rows(table: Table, top: Line, header: Header, facts: dict[str, str], se
     ids = () if index is None else sample_ids(columns[index], [line.number for line in lines])
     if index is not None and len(ids) == 1 and names_axis(headings[index]) and not names_sample(*ids):
         ids, kind = (), stated_kind(*ids)
+    if kind == "unknown" and header.before and names_axis(corner := header.before[-1]):
+        kind = stated_kind(corner)  # as in "wavelength (nm) / absorbance"
     others = [(at, heading) for at, heading in enumerate(headings) if heading and at != index]
     scans = (
         [scan_from(facts | {heading: row[at] for at, heading in others}) for row in beside] if others or facts else ()

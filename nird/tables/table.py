@@ -6,8 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple, Self
+
+import orjson
 
 from nird.errors import DataError
 from nird.tables.numbers import is_missing
@@ -20,6 +22,7 @@ MAX_TITLE_LINES = 1000
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _CONTENT = re.compile(r'[^\s,;|"]')
 _QUOTED = re.compile(r'"[^"]*"')
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;|,])"[^"]*(?:""[^"]*)*\Z')
 _NUMBER = r"[-+]?\d+(?:[.%s]\d+)*(?:[eE][-+]?\d+)?"
 _NUMERIC_CELL = {
@@ -62,10 +65,9 @@ class Table:
 
     @classmethod
     def from_cells(cls, grid: Iterable[Iterable[object]]) -> Self:
-        """A grid, such as a worksheet. None is an empty cell."""
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(grid)
-        return cls(text.getvalue(), ",")
+        """A grid, such as a worksheet. None is an empty cell, and 7.0 is 7, since it may be a sample ID."""
+        lines = ("".join([_written(kind, run) for kind, run in groupby(row, type)])[:-1] for row in grid)
+        return cls("\n".join(lines) + "\n", ",")
 
     def lines(self, first: Line | None = None) -> Iterator[Line]:
         """The lines that hold anything, from the top or from `first`. A quoted cell may span lines."""
@@ -110,6 +112,14 @@ class Table:
         scores = {each: agreement(each) for each in SEPARATORS}
         # Decimal commas and spaces in names split lines alike too, so those must win clearly.
         return next(each for each in SEPARATORS if scores[each] >= 0.6 * max(scores.values()))
+
+
+def _written(kind: type, cells: Iterable[object]) -> str:
+    """Cells of one type as CSV, each followed by a comma."""
+    if kind is float:
+        return (orjson.dumps(list(cells)).decode()[1:-1] + ",").replace(".0,", ",")
+    texts = ("" if cell is None else str(cell) for cell in cells)
+    return "".join('"' + text.replace('"', '""') + '",' if _NEEDS_QUOTES.search(text) else text + "," for text in texts)
 
 
 def is_comment(line: Line, separator: str) -> bool:

@@ -1,0 +1,39 @@
+"""Si-Ware NeoSpectra .Spectrum: a line that names both axes, then pairs."""
+
+from collections.abc import Sequence
+
+import nird
+from nird import DataError, Reader, Source, Spectra, YKind
+from nird.tables import Table, columns_under, header_lines, opening, stated_kind, stated_unit
+
+
+class NeoSpectraReader(Reader):
+    """Si-Ware NeoSpectra .Spectrum."""
+
+    name = "neospectra"
+
+    def recognises(self, source: Source) -> bool:
+        return b"x_Axis:" in opening(source.data)
+
+    def read(self, source: Source) -> Spectra:
+        table = Table.from_text(source.text)
+        top = header_lines(table, "x_axis:", '"x_Axis:" line')[-1]
+        x_label, _, y_label = top.text.lower().partition("y_axis:")
+        x, y = columns_under(table, top, 2, source.settings)
+        if "wave" not in x_label:
+            raise DataError(f"it is no spectrum: line {top.number} names neither wavelengths nor wavenumbers")
+        return Spectra(x, y, (), stated_unit(x_label), _kind(y_label, source.settings.y_kind))
+
+
+def _kind(label: str, configured: YKind | None) -> YKind:
+    kind = stated_kind(label)
+    if kind == "absorbance" and "%" in label:
+        return "unknown"  # a percentage is not log(1/R)
+    # One label, "%Reflectance or Transmittance", serves both.
+    other = stated_kind(label.replace("reflectance", ""))
+    return other if other == configured != "unknown" else kind
+
+
+@nird.hookimpl
+def nird_readers() -> Sequence[type[Reader]]:
+    return [NeoSpectraReader]
