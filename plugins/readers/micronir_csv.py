@@ -12,6 +12,7 @@ from nird.tables import Table, header_lines, opening, parse_time, records_under,
 # The name comes before these columns; serial number, temperature, notes and time follow.
 SPECTRUM = range(1, 126)
 WIDTH = 130
+SHORTEST_HEADER = 600
 
 
 class MicroNirCsvReader(Reader):
@@ -21,16 +22,15 @@ class MicroNirCsvReader(Reader):
 
     def recognises(self, source: Source) -> bool:
         start = opening(source.data, 2048)
-        if (end := start.find(b"\n")) < 5 * WIDTH:
+        if ord("p") not in start or b"emp" not in start:
             return False
-        last = re.search(
-            rb'\d"?([;,\t])[^\d;,\t]+\1"?temp[^;,\t]*\1[^;,\t]+\1[^;,\t]+$', start[end - 120 : end].lower()
-        )
-        return last is not None and start.count(last[1], 0, end) == WIDTH - 1
+        header = next((line for line in start.splitlines() if len(line) > SHORTEST_HEADER), b"")
+        last = re.search(rb'\d"?([;,\t])[^\d;,\t]+\1"?temp[^;,\t]*\1[^;,\t]+\1[^;,\t]+$', header[-120:].lower())
+        return last is not None and header.count(last[1]) == WIDTH - 1
 
     def read(self, source: Source) -> Spectra:
         table = Table.from_text(source.text)
-        top = header_lines(table, "", "header")[-1]
+        top = header_lines(table, f".{{{SHORTEST_HEADER}}}", "header of wavelengths")[-1]
         headings = table.cells(top)
         try:
             x = np.array([headings[at].replace(",", ".") for at in SPECTRUM], dtype=np.float64)

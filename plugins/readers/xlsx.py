@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 import nird
 from nird import DataError, Reader, References, Source, Spectra
 from nird.tables import Table, references_from, spectra_from
@@ -117,7 +119,12 @@ def _check_extent(parts: Mapping[str, bytes]) -> None:
 
 def _cells(sheet: bytes) -> int:
     """How many cells a sheet spans, or 0 if it stays within ZZ9999, which is quicker to tell."""
-    if not re.search(rb"r=[\"'](?:[A-Za-z]{3}|[A-Za-z]*+\d{5})", sheet):
+    codes = np.frombuffer(sheet, np.uint8)
+    signs = np.flatnonzero(codes[:-10] == ord("="))
+    starts = signs[codes[signs - 1] == ord("r")] + 2
+    digit = {at: codes[starts + at] - ord("0") < 10 for at in (1, 3, 4, 5, 6)}
+    three_letters = codes[starts + 2] >= ord("A")
+    if not (three_letters | (digit[3] & digit[4] & digit[5] & (digit[1] | digit[6]))).any():
         return 0
     # Cells that are only formatted close at once, and take no room.
     places = re.findall(rb"r=[\"']([A-Za-z]*+)(\d{1,12})[^<>]*+(?<!/)>", sheet)
