@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from nird.errors import DataError, listed, unknown
 from nird.source import ReadSettings
 from nird.spectra import Matrix, References, Vector
@@ -54,6 +56,8 @@ def columns_under(
     first = line_after(table, top)
     values = values_from(table, first, settings)
     check_ending(table)
+    if values.shape[1] > width:  # a spreadsheet may have added empty columns
+        values = values[:, ~np.isnan(values).all(axis=0)]
     if values.shape[1] != width:
         raise DataError(f"line {first.number} has {values.shape[1]} cells, where {width} are expected")
     if axis is not None:

@@ -22,11 +22,11 @@ class MicroNirCsvReader(Reader):
 
     def recognises(self, source: Source) -> bool:
         start = opening(source.data, 2048)
-        if ord("p") not in start or b"emp" not in start:
+        if (ord("p") not in start and ord("P") not in start) or b"emp" not in (start := start.lower()):
             return False
         header = next((line for line in start.splitlines() if len(line) > SHORTEST_HEADER), b"")
-        last = re.search(rb'\d"?([;,\t])[^\d;,\t]+\1"?temp[^;,\t]*\1[^;,\t]+\1[^;,\t]+$', header[-120:].lower())
-        return last is not None and header.count(last[1]) == WIDTH - 1
+        last = re.search(rb'\d[" ]*([;,\t])[^\d;,\t]+\1[" ]*temp[^;,\t]*(?:\1[^;,\t]+){2}', header)
+        return last is not None and re.sub(rb'"[^"]*"', b"", header[: last.start(1)]).count(last[1]) == len(SPECTRUM)
 
     def read(self, source: Source) -> Spectra:
         table = Table.from_text(source.text)
@@ -34,7 +34,7 @@ class MicroNirCsvReader(Reader):
         headings = table.cells(top)
         try:
             x = np.array([headings[at].replace(",", ".") for at in SPECTRUM], dtype=np.float64)
-            temperature, notes, time = headings[SPECTRUM.stop + 1 :]
+            temperature, notes, time = headings[SPECTRUM.stop + 1 : WIDTH]
         except (ValueError, IndexError):
             raise DataError(f"line {top.number} should hold a name, 125 wavelengths and four more headings") from None
         rows, y, lines = records_under(table, top, SPECTRUM, source.settings, beside=[0, *range(SPECTRUM.stop, WIDTH)])

@@ -29,7 +29,7 @@ class SedReader(Reader):
     def read(self, source: Source) -> Spectra:
         table = Table.from_text(source.text)
         *titles, top = header_lines(table, r"(?:chan\.?\s?#\W+)?wvl\b", 'line of headings with "Wvl"')
-        facts, headings = title_facts(titles), table.cells(top)
+        facts, headings = title_facts(titles), list(filter(None, table.cells(top)))
         axis = int(headings[0].lower().startswith("chan"))
         columns = columns_under(table, top, len(headings), source.settings, axis=axis)
         check_count(facts, "Channels", len(columns[axis]))

@@ -15,6 +15,7 @@ MAX_UNPACKED_BYTES = 2**29
 # Sheets pack to between a third and a thirtieth of their size.
 MAX_PACKING = 200
 MAX_CELLS = 20_000_000
+MAX_NOTE_ROWS = 100
 
 _ZIP = b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
@@ -40,7 +41,7 @@ class XlsxReader(Reader):
 
 
 def _sheet(source: Source) -> Table:
-    """The sheet that `block` names, or else the only visible one with anything in it."""
+    """The sheet that `block` names, or else the only visible one with data."""
     from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
     if source.data[:4] == _OLE or _ODS in source.data[:100]:
@@ -58,6 +59,8 @@ def _sheet(source: Source) -> Table:
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         filled = [sheet for sheet in sheets if sheet.height]
         if len(filled) > 1:
+            filled = [sheet for sheet in filled if not _is_notes(sheet.to_python(nrows=MAX_NOTE_ROWS))] or filled
+        if len(filled) > 1:
             raise DataError(
                 f"it has several sheets ({', '.join(each.name for each in filled)}); choose one as FILE:NAME"
             )
@@ -71,6 +74,12 @@ def _sheet(source: Source) -> Table:
         if type(error).__name__ != "PanicException":
             raise
         raise DataError(f"the workbook is damaged: {error}") from error
+
+
+def _is_notes(rows: Sequence[Sequence[object]]) -> bool:
+    """Whether a sheet is a few lines of words in one column."""
+    words = all(len(row) == 1 and isinstance(row[0], str) and not row[0][:1].isdigit() for row in rows)
+    return words and len(rows) < MAX_NOTE_ROWS
 
 
 def _unpacked(data: bytes) -> io.BytesIO:

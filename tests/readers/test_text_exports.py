@@ -96,9 +96,20 @@ def test_nirscan_sections_and_times_without_zeros():
     assert str(read(text_of(NANO).replace("18:28:58", "8:5:3")).scans[0].measured_at) == "2018-05-06 08:05:03"
 
 
+def test_an_empty_last_column():
+    np.testing.assert_equal(read(text_of(NANO).replace("\n", ",\n")).y, read(text_of(NANO)).y)
+
+
 def test_micronir_with_decimal_points_does_not_guess_the_day():
     spectra = read(text_of(MICRONIR).replace(",", ".").replace(";", ","))
     assert (spectra.format, spectra.scans[0][:2]) == ("micronir_csv", (None, "N1-00281"))
+
+
+@pytest.mark.parametrize(
+    "saved", [str.upper, lambda text: text.replace(";", " ; "), lambda text: text.replace("\n", ";x\n")]
+)
+def test_micronir_edited(saved):
+    assert read(saved(text_of(MICRONIR))).scans[0][:2] == read(text_of(MICRONIR)).scans[0][:2]
 
 
 def test_neospectra_labels():

@@ -36,7 +36,7 @@ def test_spectra(workbook):
 
 
 def test_references(workbook):
-    references = read_references(workbook(lab=REFERENCES))
+    references = read_references(workbook(about=[["Values as received"], [], ["Ask the lab"]], lab=REFERENCES))
     assert (references.ids, references.texts["Date"]) == (("7", "20240102001"), ["2024-01-02", "2024-01-03"])
     assert {name: column.tolist() for name, column in references.values.items()} == {"Protein": [10, 1.234]}
 
