@@ -26,7 +26,8 @@ _IDS = tuple(
 _ROLES = {
     "time": r"date|time|datetime|dateandtime|timestamp|datum|zeit|uhrzeit|heure|horodatage|fecha|hora"
     r"|measuredat|measured|(?:scan|measurement|acquisition|analysis|sample)(?:date|time|datetime)|时间|日期",
-    "serial": r"(?:instrument|device|spectrometer)?(?:serial(?:no|nr|number)?|sn)|seriennummer|numerodeserie(?:instrument)?",
+    "serial": r"(?:instrument|device|spectrometer)?(?:serial(?:no|nr|number)?|sn)"
+    r"|seriennummer|numerodeserie(?:instrument)?",
     "product": r"(?:product|produkt|produit|producto)(?:name)?",
     "count": r"(?:(?:nr|no|number)of|n|num)(?:data)?points|points",
     "note": r"operator|user|analyst|comments?|notes?|remarks?|instrument|spectrometer|device|status|unit|set",
