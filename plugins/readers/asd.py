@@ -44,6 +44,8 @@ def _from_counts(file: Binary, target: Matrix, kind: YKind, width: int) -> tuple
     at = _VALUES_AT + width * target.size
     taken, description = file.fields("h16xH", at)
     reference = file.floats(f"f{width}", at + 20 + description, target.size)
+    if taken and not reference[0, -1] and not file.data[at + 20 + description + width * target.size :].strip(b"\0"):
+        raise file.damaged("its white reference ends in zeros, as when a copy has not finished")
     block = file.block(["target", "reference", "reflectance"] if taken else ["target"])
     if block == "reference":
         return reference, "raw"
