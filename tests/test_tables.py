@@ -167,6 +167,10 @@ def test_a_column_is_chosen_by_name():
     assert (spectra.y.tolist(), spectra.y_kind) == ([[10, 1]], "percent_reflectance")
 
 
+def test_numbers_without_a_leading_zero_show_the_separator():
+    assert Table.from_text("a;1;2\t.51\t.52\t.4\t.3\n" * 3).separator == "\t"
+
+
 def test_a_grid_of_cells():
     spectra = spectra_from(Table.from_cells([["Title"], [None], ["id", *X], ["a, b", *Y[0]]]))
     assert (spectra.ids, spectra.y.tolist()) == (("a, b",), Y[:1])

@@ -24,7 +24,7 @@ _CONTENT = re.compile(r'[^\s,;|"]')
 _QUOTED = re.compile(r'"[^"]*"')
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;|,])"[^"]*(?:""[^"]*)*\Z')
-_NUMBER = r"[-+]?\d+(?:[.%s]\d+)*(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?\.?\d+(?:[.%s]\d+)*(?:[eE][-+]?\d+)?"
 _NUMERIC_CELL = {
     each: re.compile(rf'(?:^|[{each}]) ?(?:{_NUMBER % ("" if each == "," else ",")}|") ?(?=[{each}]|$)', re.M)
     for each in SEPARATORS

@@ -21,7 +21,7 @@ class SigReader(Reader):
     name = "sig"
 
     def recognises(self, source: Source) -> bool:
-        return b"Spectra Vista SIG" in opening(source.data)
+        return b"/***" in (start := opening(source.data)) and b"Vista" in start
 
     def read(self, source: Source) -> Spectra:
         table = Table.from_text(source.text)
