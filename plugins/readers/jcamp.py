@@ -63,7 +63,9 @@ class JcampReader(Reader):
             Scan(measured_at(block), metadata={name: block[key] for key, name in _METADATA.items() if block.get(key)})
             for block in blocks
         ]
-        return Spectra(axes[0], y, titles if named else (), _unit(blocks[0]), _kind(blocks[0], y), scans)
+        return Spectra(
+            axes[0], y, titles if named else (), _unit(blocks[0]), _kind(blocks[0], y, source.settings.y_kind), scans
+        )
 
 
 def _chosen(blocks: list[Block], wanted: str | None) -> list[Block]:
@@ -90,7 +92,9 @@ def _title(block: Block) -> str:
 def _arrays(block: Block, points: int) -> tuple[Vector, Vector]:
     form, table = form_of(block), block["TABLE"].partition("\n")[2].encode("ascii", "backslashreplace")
     if re.fullmatch(r"\(\w+\+\+\((\w+)\.\.\1\)\)", form):
-        x, y = np.linspace(number(block, "FIRSTX"), number(block, "LASTX"), points), ordinates(table, points)
+        y, first, last = ordinates(table, points), number(block, "FIRSTX"), number(block, "LASTX")
+        x = np.arange(points, dtype=np.float64) * ((last - first) / (points - 1)) + first
+        x[-1] = last
     elif re.fullmatch(r"\((\w\w)\.\.\1\)", form):
         x, y = pairs(table, points)
         x = x * number(block, "XFACTOR", 1)
@@ -101,7 +105,8 @@ def _arrays(block: Block, points: int) -> tuple[Vector, Vector]:
         raise DataError(f"its table has the form {form[:30]!r}, not (X++(Y..Y)) or (XY..XY)")
     if not (factor := number(block, "YFACTOR", 1)):
         raise DataError("its ##YFACTOR is zero")
-    return x, y * factor
+    step = 1 if x[0] < x[-1] else -1  # spares Spectra a sort
+    return x[::step].copy(), y[::step] * factor
 
 
 def _unit(block: Block) -> XUnit:
@@ -112,13 +117,15 @@ def _unit(block: Block) -> XUnit:
     return "other" if unit == "unknown" and text.upper() in ("HZ", "PPM", "SECONDS", "MINUTES") else unit
 
 
-def _kind(block: Block, y: Matrix) -> YKind:
+def _kind(block: Block, y: Matrix, given: YKind | None) -> YKind:
     kind = stated_kind(block.get("YUNITS", ""), alone=True)
     if kind not in _PERCENT:
         return kind
     # The standard means a ratio, but percentages are written under the same word.
-    impossible = np.count_nonzero(y > _LARGEST_RATIO, axis=1) / y.shape[1]
-    return _PERCENT[kind] if impossible.min() > 0.5 else "unknown" if impossible.max() > 0.05 else kind
+    impossible = [np.count_nonzero(row) / len(row) for row in y > _LARGEST_RATIO]
+    if given == _PERCENT[kind] or min(impossible) > 0.5:
+        return _PERCENT[kind]
+    return "unknown" if max(impossible) > 0.05 else kind
 
 
 @nird.hookimpl

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from functools import lru_cache
 from math import isfinite
 
 from nird import DataError
@@ -53,20 +54,25 @@ def _records(text: str) -> Iterator[tuple[str, str]]:
         raise DataError("it has zero bytes, as when a copy has not finished")
     if "\n" not in text[:1000]:
         text = text.replace("\r", "\n")
-    for record in re.split(r"\n[ \t]*##", "\n" + text.lstrip("\ufeff").partition("\x1a")[0])[1:]:
+    for record in re.split(r"\n[ \t]*+##", "\n" + text.lstrip("\ufeff").partition("\x1a")[0])[1:]:
         label, _, value = record.partition("=")
         if "$" in value:
             value = re.sub(r"\$\$.*", "", value)
-        label = label.translate(_IGNORED_IN_LABELS).strip().upper()
+        label = _plain_label(label[:100])
         if label == "END" and "#" in value:
             raise DataError("it is cut short at the start of a block")
         if label:  # without one it is a comment
             yield label, value.strip()
 
 
+@lru_cache(maxsize=1024)
+def _plain_label(label: str) -> str:
+    return label.translate(_IGNORED_IN_LABELS).strip().upper()
+
+
 def form_of(block: Block) -> str:
     """The variable list that heads the table, such as (X++(Y..Y))."""
-    return "".join(block["TABLE"].partition("\n")[0].partition(",")[0].upper().split())
+    return "".join(block["TABLE"][:200].partition("\n")[0].partition(",")[0].upper().split())
 
 
 def _as_simple(block: Block) -> Block:
