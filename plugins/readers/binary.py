@@ -50,8 +50,8 @@ class Binary:
         return np.ndarray((count, points), dtype, self.data, at, (stride, dtype.itemsize))
 
     def floats(self, kind: str, at: int, points: int, count: int = 1, stride: int = 0) -> NDArray[np.float64]:
-        with np.errstate(invalid="ignore"):  # a signalling NaN warns when it is widened
-            return self.rows(kind, at, points, count, stride).astype(np.float64)
+        with np.errstate(invalid="ignore"):  # a signalling NaN warns at each use, until arithmetic quiets it
+            return np.asarray(np.multiply(self.rows(kind, at, points, count, stride), 1, dtype=np.float64))
 
     def text(self, at: int, size: int) -> str:
         self.need(at, size)
