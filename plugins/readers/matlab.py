@@ -1,10 +1,9 @@
 """MATLAB files: Eigenvector DataSet objects, and plain matrices with an axis vector."""
 
 import io
-import struct
 import warnings
-import zlib
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +12,7 @@ import nird
 from nird import DataError, Matrix, Reader, References, Source, Spectra, Vector
 from nird.tables import name_and_unit, stated_unit
 
-MAX_UNPACKED_BYTES = 2**30
-_MATRIX, _COMPRESSED = 14, 15
-_NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+from .matlab_elements import checked
 
 
 class Variable(NamedTuple):
@@ -76,10 +73,8 @@ def _variables(source: Source) -> dict[str, Variable]:
     from scipy.io import loadmat
 
     try:
-        order = "<" if source.data[126:128] == b"IM" else ">"
-        _check_elements(memoryview(source.data)[128:], order, MAX_UNPACKED_BYTES)
         with warnings.catch_warnings(action="ignore"):
-            content = loadmat(io.BytesIO(source.data))
+            content = loadmat(io.BytesIO(checked(source.data, source.settings.block)))
     except Exception as error:  # SciPy raises a dozen kinds
         raise DataError(f"the MATLAB file is cut short or damaged ({error})") from error
     if source.data.endswith(bytes(4096)):
@@ -96,34 +91,6 @@ def _variables(source: Source) -> dict[str, Variable]:
     return variables
 
 
-def _check_elements(data: memoryview, order: str, room: int, *, in_matrix: bool = False) -> int:
-    """Walk the tags, since a wrong one crashes SciPy's compiled reader. Returns the room left to unpack."""
-    types, at = [], 0
-    while at < len(data):
-        kind, size = struct.unpack_from(f"{order}II", data, at)
-        if kind >> 16:  # a small element, packed into its tag
-            kind, size = kind & 0xFFFF, 0
-        body = data[at + 8 : at + 8 + size]
-        if len(body) < size or kind not in {*_NUMBER_TYPES, _MATRIX, _COMPRESSED}:
-            raise ValueError("an element is incomplete or of no known type")
-        if kind == _COMPRESSED:
-            unpacked = zlib.decompressobj().decompress(body, room + 1)
-            if len(unpacked) > room:
-                raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES:,} bytes, the limit")
-            room = _check_elements(memoryview(unpacked), order, room - len(unpacked))
-        elif kind == _MATRIX and size:
-            room = _check_elements(body, order, room, in_matrix=True)
-        types.append(kind)
-        at += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
-    if in_matrix:
-        (flags,) = struct.unpack_from(f"{order}I", data, 8)
-        # Text and numbers: flags, shape, name and values, two indices if sparse, one more part if complex.
-        parts = 4 + 2 * (flags & 0xFF == 5) + bool(flags & 0x800)
-        if 4 <= flags & 0xFF <= 15 and (len(types) < parts or not set(types) <= _NUMBER_TYPES):
-            raise ValueError("a matrix lacks its values")
-    return room
-
-
 def _is_matrix(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and value.ndim == 2 and value.size > 1
 
@@ -138,11 +105,12 @@ def _dataset(name: str, record: Any) -> Variable:
             return np.empty(0)
         return np.ravel(cells[mode, part].flat[0] if cells.ndim > 2 else cells[mode, part])
 
+    @cache
     def included(mode: int) -> Any:
         every = np.arange(data.shape[mode])
         # Early versions spell the field "includ".
         chosen = cell("include" if "include" in record.dtype.names else "includ", mode).astype(np.intp) - 1
-        if not np.isin(chosen, every).all():
+        if ((chosen < 0) | (chosen >= len(every))).any():
             raise DataError(f"{name} includes rows or columns that it does not have")
         return np.unique(chosen) if chosen.size else every
 
@@ -158,7 +126,7 @@ def _dataset(name: str, record: Any) -> Variable:
         raise DataError(f"row {included(0)[ids.index('')] + 1} of {name} has no label")
     x = along("axisscale", 1)
     return Variable(
-        data[np.ix_(included(0), included(1))],
+        data.take(included(0), 0).take(included(1), 1),
         x.astype(np.float64) if x.size else None,
         ids if any(ids) else [str(row + 1) for row in included(0)],
         not any(ids),

@@ -131,6 +131,7 @@ def _cells(sheet: bytes) -> int:
     codes = np.frombuffer(sheet, np.uint8)
     signs = np.flatnonzero(codes[:-10] == ord("="))
     starts = signs[codes[signs - 1] == ord("r")] + 2
+    starts = starts[(codes[starts] != ord("h")) | (codes[starts + 4] != ord(":"))]  # not xmlns:r="http://..."
     digit = {at: codes[starts + at] - ord("0") < 10 for at in (1, 3, 4, 5, 6)}
     three_letters = codes[starts + 2] >= ord("A")
     if not (three_letters | (digit[3] & digit[4] & digit[5] & (digit[1] | digit[6]))).any():
