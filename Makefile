@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: bench demo test test-systemd lint
+.PHONY: bench demo fuzz test test-systemd lint
 
 demo: .venv/.run
 	$(BIN)/nird demo
@@ -21,6 +21,9 @@ lint: .venv/.dev
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
+fuzz: .venv/.fuzz
+	nice $(BIN)/python tests/fuzz/readers.py $(or $(FUZZ_SECONDS),120) $(ONLY)
+
 .venv/.run: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
@@ -34,4 +37,9 @@ bench: .venv/.bench
 .venv/.bench: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e ".[bench]"
+	touch $@ .venv/.run
+
+.venv/.fuzz: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e ".[fuzz]"
 	touch $@ .venv/.run
