@@ -33,7 +33,7 @@ class MatlabReader(Reader):
         return source.data.startswith((b"MATLAB 5.0 MAT-file", b"MATLAB 7.3 MAT-file"))
 
     def read(self, source: Source) -> Spectra:
-        variables = _variables(source)
+        variables = _variables(source, source.settings.block)
         axes = {name: each.data.ravel() for name, each in variables.items() if _is_axis(each)}
         lengths = {len(x) for x in axes.values()}
         candidates = [
@@ -50,7 +50,7 @@ class MatlabReader(Reader):
         return Spectra(x, y, chosen.ids, stated_unit(chosen.axis_name), numbered=chosen.numbered)
 
     def read_references(self, source: Source) -> References:
-        variables = _variables(source)
+        variables = _variables(source, source.settings.block)
         lengths = {each.data.size for each in variables.values() if _is_axis(each)}
         candidates = [name for name, each in variables.items() if each.x is None and not lengths & set(each.data.shape)]
         name = _chosen(source, variables, candidates, "reference values")
@@ -67,14 +67,14 @@ class MatlabReader(Reader):
         return References(values, chosen.ids, units, numbered=chosen.numbered)
 
 
-def _variables(source: Source) -> dict[str, Variable]:
+def _variables(source: Source, wanted: str | None) -> dict[str, Variable]:
     if source.data.startswith(b"MATLAB 7.3"):
         raise DataError("MATLAB 7.3 files are not read; save it again with save(..., '-v7')")
     from scipy.io import loadmat
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = loadmat(io.BytesIO(checked(source.data, source.settings.block)))
+            content = loadmat(io.BytesIO(checked(source.data, wanted)))
     except Exception as error:  # SciPy raises a dozen kinds
         raise DataError(f"the MATLAB file is cut short or damaged ({error})") from error
     if source.data.endswith(bytes(4096)):
@@ -88,7 +88,8 @@ def _variables(source: Source) -> dict[str, Variable]:
                 variables[name] = _dataset(name, value.flat[0])
         elif _is_matrix(value):
             variables[name] = Variable(value.astype(np.float64))
-    return variables
+    # A wrong name is answered with all the right ones.
+    return _variables(source, None) if wanted and wanted not in variables else variables
 
 
 def _is_matrix(value: Any) -> bool:

@@ -3,18 +3,22 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 
 MAX_UNPACKED_BYTES = 2**30
 _MATRIX, _COMPRESSED = 14, 15
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
-_STRUCT_AND_OBJECT = (2, 3)
 
 
 def checked(data: bytes, wanted: str | None) -> bytes:
-    """The file uncompressed. If it has the `wanted` variable, other DataSets are left out: they are never its axis."""
+    """The file uncompressed. With a `wanted` variable, it holds only that and the vectors that may be its axis."""
     order = "<" if data[126:128] == b"IM" else ">"
-    bodies, room = [], MAX_UNPACKED_BYTES
+    parts: list[bytes | memoryview] = [data[:128]]
+    room = MAX_UNPACKED_BYTES
     for kind, body in _elements(memoryview(data)[128:], order):
+        start = memoryview(zlib.decompressobj().decompress(body[:4096], 1024))[8:] if kind == _COMPRESSED else body
+        if wanted and not _is_needed(start, order, wanted):
+            continue
         inner = [(kind, body)]
         if kind == _COMPRESSED:
             stream = zlib.decompressobj()
@@ -24,15 +28,11 @@ def checked(data: bytes, wanted: str | None) -> bytes:
             if not stream.eof:
                 raise ValueError("a compressed element is incomplete")
             inner = list(_elements(memoryview(unpacked), order))
-        if any(kind != _MATRIX for kind, _ in inner):
-            raise ValueError("an element is no variable")
-        bodies += [body for _, body in inner]
-    names = [_name(body, order) for body in bodies]
-    parts: list[bytes | memoryview] = [data[:128]]
-    for name, body in zip(names, bodies, strict=True):
-        if name == wanted or wanted not in names or _flags(body, order) & 0xFF not in _STRUCT_AND_OBJECT:
-            _check_matrix(body, order)
-            parts += [struct.pack(f"{order}II", _MATRIX, len(body)), body]
+        for inner_kind, matrix in inner:
+            if inner_kind != _MATRIX:
+                raise ValueError("an element is no variable")
+            _check_matrix(matrix, order)
+            parts += [struct.pack(f"{order}II", _MATRIX, len(matrix)), matrix]
     return b"".join(parts)
 
 
@@ -50,10 +50,13 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
         at += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
 
 
-def _name(matrix: memoryview, order: str) -> str:
-    """The third element, after the flags and the shape."""
-    names = (body for index, (_, body) in enumerate(_elements(matrix, order)) if index == 2)
-    return bytes(next(names, b"")).decode("latin_1")
+def _is_needed(start: memoryview, order: str, wanted: str) -> bool:
+    """From a variable's first elements: its flags, shape and name."""
+    if _flags(start, order) & 0xFF > 15:  # such as a string object, which has no shape
+        return False
+    _, (_, shape), (_, name) = islice(_elements(start, order), 3)
+    rows, columns = struct.unpack_from(f"{order}II", shape)
+    return bool(name == wanted.encode(errors="replace") or min(rows, columns) == 1 < max(rows, columns))
 
 
 def _flags(matrix: memoryview, order: str) -> int:
