@@ -127,7 +127,7 @@ def read_files(
                 # Such as the instrument's own raw file beside its export.
                 if not (isinstance(item.__cause__, UnknownFormat) and exports.has_scan_of(export_of(file.name, None))):
                     yield item
-            elif len(item) > 1:
+            elif len(item) > 1 or len(found) == 1:
                 yield item
             elif not exports.has_scan_of(export := export_of(file.name, item)):
                 exports.add(export)
@@ -164,10 +164,14 @@ def _reader(source: Source, registry: Registry) -> Reader:
     if source.settings.format:
         chosen = registry.get(Reader, source.settings.format)
         return next(reader for reader in registry.readers if type(reader) is chosen)
-    for reader in registry.readers:
-        with blaming(reader.name):
+    try:
+        for reader in registry.readers:
             if reader.recognises(source):
                 return reader
+    except (Exception, SystemExit):
+        # Not around each call, which would cost more than the calls do.
+        with blaming(reader.name):
+            raise
     if not source.data.strip(b"\0"):
         raise DataError("the file holds only zero bytes, as when a copy has not finished")
     names = listed([reader.name for reader in registry.readers], 30)

@@ -11,6 +11,8 @@ import nird
 from nird import DataError, Reader, References, Source, Spectra
 from nird.tables import Table, references_from, spectra_from
 
+from .xlsx_formats import as_shown
+
 MAX_UNPACKED_BYTES = 2**29
 # Sheets pack to between a third and a thirtieth of their size.
 MAX_PACKING = 200
@@ -48,7 +50,8 @@ def _sheet(source: Source) -> Table:
         raise DataError("it is an .xls or .ods workbook, or has a password; save it as .xlsx without one")
     block = source.settings.block
     try:
-        book = load_workbook(_unpacked(source.data))
+        unpacked = _unpacked(source.data)
+        book = load_workbook(unpacked)
         every = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if block:
             names = [each.name for each in every if each.name.casefold() == block.casefold()]
@@ -66,7 +69,7 @@ def _sheet(source: Source) -> Table:
             )
         if not filled:
             raise DataError(f'the sheet "{block}" is empty' if block else "its visible sheets are empty")
-        return Table.from_cells(filled[0].to_python(skip_empty_area=False))
+        return Table.from_cells(as_shown(filled[0].to_python(skip_empty_area=False), unpacked, filled[0].name))
     except CalamineError as error:
         raise DataError(f"the workbook is damaged: {error}") from error
     except BaseException as error:
@@ -90,7 +93,9 @@ def _unpacked(data: bytes) -> io.BytesIO:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as packed:
             members = [
-                each for each in packed.infolist() if re.fullmatch(r"(?:xl|_rels)/.*\.(?:xml|rels)", each.filename)
+                each
+                for each in packed.infolist()
+                if re.fullmatch(r"(?:xl|_rels)/.*\.(?:xml|rels)|\[.*\]\.xml", each.filename)
             ]
             size, most = (
                 sum(each.file_size for each in members),

@@ -74,3 +74,16 @@ def test_a_cut_workbook(workbook):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(DataError, match="cut short"):
         read_spectra(path)
+
+
+def test_percentages_and_padded_ids_are_read_as_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["ID", "Protein", "Oil"], [7, 0.125, 3.5], [12, 0.11, 4]):
+        book.active.append(row)
+    for column, code in (("A", "000"), ("B", "0.0%"), ("C", '0.0"%"')):
+        for cell in book.active[column][1:]:
+            cell.number_format = code
+    book.save(tmp_path / "lab.xlsx")
+    references = read_references(tmp_path / "lab.xlsx")
+    assert references.ids == ("007", "012")
+    assert {name: each.tolist() for name, each in references.values.items()} == {"Protein": [12.5, 11], "Oil": [3.5, 4]}
