@@ -4,10 +4,13 @@ from .artifacts import save as save
 from .calibration.building import calibrate as calibrate
 from .calibration.fitting import fit_transfer as fit_transfer
 from .calibration.performance import transfer_performance as transfer_performance
-from .calibration.standards import choose_standards as choose_standards
+from .calibration.splitting import choose_standards as choose_standards
+from .calibration.splitting import split as split
 from .calibration.validating import validate as validate
 from .chemometrics.components import principal_axes as principal_axes
 from .chemometrics.nuisance import difference_covariance as difference_covariance
+from .chemometrics.selection import SelectionProblem as SelectionProblem
+from .chemometrics.selection import signal_to_noise as signal_to_noise
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
 from .errors import NirdError as NirdError
@@ -18,9 +21,11 @@ from .pipeline import predict as predict
 from .plugin import Arrays as Arrays
 from .plugin import Output as Output
 from .plugin import Reader as Reader
+from .plugin import Selector as Selector
 from .plugin import Standards as Standards
 from .plugin import TransferMethod as TransferMethod
 from .plugin import hookimpl as hookimpl
+from .progress import report_progress as report_progress
 from .reading import read_references as read_references
 from .reading import read_spectra as read_spectra
 from .registry import Registry as Registry
@@ -33,6 +38,7 @@ from .results import csv_lines as csv_lines
 from .results import json_lines as json_lines
 from .source import ReadSettings as ReadSettings
 from .source import Source as Source
+from .spectra import Mask as Mask
 from .spectra import Matrix as Matrix
 from .spectra import References as References
 from .spectra import Scan as Scan

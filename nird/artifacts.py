@@ -127,6 +127,6 @@ def _naming(file: PathOrBytes) -> Any:
 
 
 def _replay(model: Model, probes: Probes, predictions: Matrix) -> None:
-    tolerance = [1e-4 * each.rmsecv + 1e-9 * abs(each.intercept) for each in model.properties]
+    tolerance = [1e-4 * each.error + 1e-9 * abs(each.intercept) for each in model.properties]
     if not (np.abs(predictions - probes.predictions) <= tolerance).all():
         raise DataError("it no longer predicts what it did when it was made: a plugin or a library has changed")

@@ -1,9 +1,9 @@
 """The stored model: a PLS1 regression for each property, and the calibration set."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,8 +14,37 @@ from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import figures_of_merit, rms
 from nird.records import Artifact, Probes, Record
-from nird.spectra import Matrix, Vector, read_only
+from nird.spectra import Mask, Matrix, Vector, read_only
 from nird.units import XUnit, YKind
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked(Record):
+    preprocess: tuple[str, ...]
+    ranges: tuple[tuple[float, float], ...]
+    components: int
+    rmsecv: float
+
+
+@dataclass(frozen=True, eq=False)
+class Search(Record):
+    """What `--optimize` tried, best first."""
+
+    ranking: tuple[Ranked, ...]
+    tried: int
+    nested_rmsecv: float  # of the whole search, on samples that it did not see
+
+
+@dataclass(frozen=True, eq=False)
+class Selection(Record):
+    """What `--select` chose among the preprocessed variables."""
+
+    method: str
+    options: Mapping[str, Any]
+    variables: Mask
+    frequency: Vector  # the share of the runs that picked each variable
+    runs: int
+    rmsecv_of_all: float  # with every variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +67,20 @@ class PropertyModel(Record):
     space: FactorSpace
     limits: Limits
     half_width: float  # of the master's 95 % interval, before `widening`
+    outliers: Mapping[str, str] = field(default_factory=dict)  # by sample ID, with the reason
+    removed: Mapping[str, str] = field(default_factory=dict)
+    search: Search | None = None
+    selection: Selection | None = None
+
+    @property
+    def error(self) -> float:
+        """The error to expect of a new sample. RMSECV flatters a model that was chosen for it."""
+        unflattered = [self.search and self.search.nested_rmsecv, self.selection and self.selection.rmsecv_of_all]
+        return max(self.rmsecv, *(each or 0 for each in unflattered))
+
+    def of_rows(self, rows: Mask) -> Self:
+        """For a calibration set cut down to these rows."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("reference", "fitted", "cross_validated")})
 
     @cached_property
     def calibrated_range(self) -> tuple[float, float]:
@@ -75,7 +118,23 @@ class PropertyModel(Record):
             "rmsec": float(rms(reference - self.fitted[known])),
             "rmsecv": self.rmsecv,
             "rmsecv_by_components": self.rmsecv_by_components.tolist(),
+            "expected_error": self.error,
             **figures,
+            "outliers": dict(self.outliers),
+            "removed": dict(self.removed),
+            "search": self.search and asdict(self.search),
+            "selection": self.selection
+            and {
+                "method": self.selection.method,
+                "options": dict(self.selection.options),
+                "selected": self.preprocessing.x[self.selection.variables].tolist(),
+                "runs": self.selection.runs,
+                "frequency": [
+                    [x, share]
+                    for x, share in zip(self.preprocessing.x.tolist(), self.selection.frequency.tolist(), strict=True)
+                    if share
+                ],
+            },
         }
 
 
@@ -102,8 +161,8 @@ class Model(Artifact):
         return tuple(each.name for each in self.properties)
 
     @property
-    def rmsecv(self) -> Vector:
-        return np.array([each.rmsecv for each in self.properties])
+    def errors(self) -> Vector:
+        return np.array([each.error for each in self.properties])
 
     @cached_property
     def principal_components(self) -> Components:

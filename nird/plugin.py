@@ -11,11 +11,12 @@ import numpy as np
 import pluggy
 from numpy.typing import NDArray
 
+from nird.chemometrics.selection import SelectionProblem
 from nird.errors import DataError
 from nird.model import Model
 from nird.results import Result
 from nird.source import Source
-from nird.spectra import Indices, Matrix, References, Spectra, read_only
+from nird.spectra import Indices, Mask, Matrix, References, Spectra, read_only
 
 hookimpl = pluggy.HookimplMarker("nird")
 hookspec = pluggy.HookspecMarker("nird")
@@ -74,6 +75,16 @@ class TransferMethod:
         return predictions
 
 
+class Selector:
+    """Chooses the variables that a PLS model is built on."""
+
+    name: ClassVar[str]
+
+    def select(self, problem: SelectionProblem) -> Mask:
+        """True for each column of `problem.X` to keep."""
+        raise NotImplementedError
+
+
 class Reader:
     """Reads one file format. Raise `DataError` with the cause for a file that is damaged."""
 
@@ -113,6 +124,11 @@ class Hooks:
     @hookspec
     def nird_transfer_methods(self) -> Sequence[type[TransferMethod]]:
         """The transfer methods that a plugin provides."""
+        raise NotImplementedError
+
+    @hookspec
+    def nird_selectors(self) -> Sequence[type[Selector]]:
+        """The variable selection methods that a plugin provides."""
         raise NotImplementedError
 
     @hookspec

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import pluggy
 
 from nird.errors import PluginError, UsageError, unknown
-from nird.plugin import Hooks, Output, Plugin, Reader, TransferMethod
+from nird.plugin import Hooks, Output, Plugin, Reader, Selector, TransferMethod
 
 P = TypeVar("P", bound=Plugin)
 
@@ -28,6 +28,7 @@ class Kind(NamedTuple):
 
 KINDS: dict[type[Any], Kind] = {
     TransferMethod: Kind("method", "nird_transfer_methods"),
+    Selector: Kind("selector", "nird_selectors"),
     Reader: Kind("format", "nird_readers"),
     Output: Kind("output", "nird_outputs"),
 }

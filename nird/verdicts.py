@@ -133,7 +133,7 @@ def _check_distances(distances: Distances, limits: Limits, findings: Findings) -
 
 def _check_range(each: PropertyModel, estimates: Vector, findings: Findings) -> None:
     low, high = each.calibrated_range
-    beyond = np.maximum(low - estimates, estimates - high) - each.rmsecv
+    beyond = np.maximum(low - estimates, estimates - high) - each.error
     reason = f"outside the calibrated range, {low:.4g} to {high:.4g}"
     findings.add(beyond > 0, beyond > EXTRAPOLATION * (high - low), lambda _: reason)
 

@@ -75,7 +75,7 @@ def test_auto_goes_on_without_a_faulty_method(tmp_path, body, message):
 def test_an_identical_instrument_keeps_the_masters_predictions():
     transfer = fit(LAB.master.take(range(10)))
     change = transfer.apply(MODEL, LAB.master.y).predictions - MODEL.predict(LAB.master.y)
-    assert (np.abs(change) < 0.2 * MODEL.rmsecv).all()
+    assert (np.abs(change) < 0.2 * MODEL.errors).all()
 
 
 def test_a_harmful_transfer_is_refused_unless_forced(wheat, tmp_path):

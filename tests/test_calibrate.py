@@ -29,7 +29,7 @@ def test_a_missing_value_drops_the_sample_for_that_property_only():
     values = {**LAB.references.values, "protein": np.r_[np.nan, PROTEIN[1:]]}
     summary = nird.calibrate(LAB.master, nird.References(values, LAB.master.ids)).summary()
     assert [each["n"] for each in summary["properties"].values()] == [30, 29]
-    assert summary["notes"] == ["1 spectrum has no reference value for protein: sim001"]
+    assert summary["notes"][0] == "1 spectrum has no reference value for protein: sim001"
 
 
 def test_tables_without_ids_pair_only_when_their_lengths_match():

@@ -5,11 +5,11 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pytest
-from nird.plugins.outputs.csv import CsvOutput
-from nird.plugins.outputs.jsonl import JsonLinesOutput
 from support import rows
 
 from nird import COLUMNS, DataError, Result
+from nird.plugins.outputs.csv import CsvOutput
+from nird.plugins.outputs.jsonl import JsonLinesOutput
 
 both = pytest.mark.parametrize("kind", [CsvOutput, JsonLinesOutput])
 

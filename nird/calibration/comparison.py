@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
         before, after, alone = (
             apply_method(method, self.fitted, model, each).predictions for each in (spectra, noisy, noisy[-1:])
         )
-        if not np.allclose(alone, after[-1:], rtol=1e-6, atol=1e-3 * model.rmsecv.min()):
+        if not np.allclose(alone, after[-1:], rtol=1e-6, atol=1e-3 * model.errors.min()):
             raise PluginError(
                 f'plugin "{method.name}" gives a spectrum another result alone than in a batch, or is random;'
                 " see `nird plugins check`"
@@ -82,12 +82,12 @@ def try_method(
 def harm(candidate: Candidate, none: Candidate, model: Model) -> str | None:
     """Why the candidate should not be used, if it is clearly worse than no transfer."""
     ours, theirs = candidate.trial(), none.trial()
-    baseline = np.hypot(model.rmsecv, np.maximum(theirs.errors, theirs.noise))
+    baseline = np.hypot(model.errors, np.maximum(theirs.errors, theirs.noise))
     for errors, finding in (
         (ours.errors, "is worse than no transfer: on held-out standards its error"),
         (ours.noise, "amplifies noise until it is worse than no transfer: its error from noise alone"),
     ):
-        ratios = np.hypot(model.rmsecv, errors) / baseline
+        ratios = np.hypot(model.errors, errors) / baseline
         if _overall(ratios) > HARMFUL_RATIO or ratios.max() > HARMFUL_IN_ONE:
             worst = int(ratios.argmax())
             figures = f"{errors[worst]:.3g}, against {theirs.errors[worst]:.3g}"

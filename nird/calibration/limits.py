@@ -21,7 +21,7 @@ ALLOWANCE = 3
 def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> SlaveLimits:
     held_out, harmless = candidate.held_out, model.harmless
     # Noise that the model shrugs off is not harmless through a transfer that amplifies it.
-    expected = HARMLESS_ERROR * model.rmsecv * candidate.expected_error
+    expected = HARMLESS_ERROR * model.errors * candidate.expected_error
     gain = float((candidate.effect_of_noise(harmless.floor, standards, model) / expected).max())
     harmless = replace(harmless, floor=harmless.floor / max(gain, 1) ** 2)
     _, groups = np.unique([*model.calibration_ids, *standards.ids], return_inverse=True)
@@ -53,7 +53,7 @@ def _widened(each: PropertyModel, differences: Matrix) -> Limits:
 
 def _half_width(each: PropertyModel, disagreement: float, standards: int) -> float:
     # The master's own noise is in both errors, though a slave's result has none of it.
-    added = disagreement**2 - min(disagreement, each.rmsecv) ** 2 / 2
-    variance = each.rmsecv**2 + added
+    added = disagreement**2 - min(disagreement, each.error) ** 2 / 2
+    variance = each.error**2 + added
     # Welch-Satterthwaite
-    return half_width(variance, variance**2 / (each.rmsecv**4 / each.degrees_of_freedom + added**2 / standards))
+    return half_width(variance, variance**2 / (each.error**4 / each.degrees_of_freedom + added**2 / standards))

@@ -75,6 +75,29 @@ def require_column(name: str, references: References) -> str:
     raise DataError(unknown("property", name, references.values))
 
 
+def text_column(name: str, references: References) -> str:
+    """The reference column of this name, whether it holds text or numbers."""
+    columns = {**references.values, **references.texts}
+    alike = [each for each in columns if each.casefold() == name.casefold()]
+    if name not in columns and len(alike) != 1:
+        raise DataError(unknown("column", name, columns))
+    return name if name in columns else alike[0]
+
+
+def reference_texts(spectra: Spectra, references: References, column: str) -> list[str]:
+    """Each spectrum's entry in the column, as written; empty where there is none."""
+    written = references.texts.get(column) or [
+        f"{each:g}" if each == each else "" for each in references.values[column]
+    ]
+    texts = []
+    for sample_id, rows in zip(spectra.ids, pair(spectra, references, "spectra", "reference values").rows, strict=True):
+        distinct = sorted({written[row].strip() for row in rows} - {""})
+        if len(distinct) > 1:
+            raise DataError(f'sample "{sample_id}" has more than one {column} ({listed(distinct)}); keep one')
+        texts.append(distinct[0] if distinct else "")
+    return texts
+
+
 def reference_values(spectra: Spectra, references: References, names: Sequence[str]) -> tuple[Matrix, list[str]]:
     """Each spectrum's values of the named properties, NaN where there is none, and notes for the user."""
     rows, notes = pair(spectra, references, "spectra", "reference values")

@@ -37,7 +37,7 @@ def hold_out(method: TransferMethod, standards: Standards, model: Model) -> Held
     errors = predictions - standards.targets(model)
     if not np.isfinite(errors).all():
         raise DataError(f"{method.name} gives spectra that the model cannot preprocess")
-    return HeldOut(method, Transferred(spectra, predictions), errors, (errors / model.rmsecv) ** 2)
+    return HeldOut(method, Transferred(spectra, predictions), errors, (errors / model.errors) ** 2)
 
 
 def standard_errors(excess: Matrix) -> Vector:

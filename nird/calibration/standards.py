@@ -6,24 +6,13 @@ import numpy as np
 
 from nird.alignment import align
 from nird.calibration.pairing import pair, reference_values
-from nird.chemometrics.sampling import kennard_stone
-from nird.errors import DataError, UsageError, about, listed
+from nird.errors import DataError, about, listed
 from nird.model import Model
 from nird.plugin import Standards
 from nird.spectra import References, Spectra, rows_by_id
 from nird.units import YKind
 
 MIN_STANDARDS = 3
-
-
-def choose_standards(model: Model, count: int) -> list[str]:
-    """The IDs of calibration samples that span the set, by Kennard-Stone. A longer list extends a shorter one."""
-    samples = rows_by_id(model.calibration_ids)
-    if not 1 <= count <= len(samples):
-        raise UsageError(f"count must be from 1 to {len(samples)}, the number of calibration samples; got {count}")
-    means = np.array([model.calibration[rows].mean(axis=0) for rows in samples.values()])
-    ids = list(samples)
-    return [ids[row] for row in kennard_stone(means, count)]
 
 
 def signal_kind(model: Model, master: Spectra, slave: Spectra) -> YKind:

@@ -9,7 +9,7 @@ import numpy as np
 from nird.calibration.pairing import find_column, reference_values
 from nird.chemometrics.validation import figures_of_merit
 from nird.errors import DataError, listed
-from nird.model import Model
+from nird.model import Model, PropertyModel
 from nird.pipeline import predict
 from nird.spectra import Matrix, References, Spectra, ids_where
 from nird.transfer import Transfer
@@ -36,7 +36,7 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
     reference, notes = reference_values(spectra, references, model.names)
     results = predict(model, spectra, transfer=transfer)
     estimates = np.array([each.estimate for each in results], dtype=np.float64).reshape(reference.shape)
-    properties = {}
+    properties: dict[str, dict[str, Any]] = {}
     for index, each in enumerate(model.properties):
         known = np.isfinite(reference[:, index])
         rows = np.flatnonzero(known & np.isfinite(estimates[:, index]))
@@ -51,8 +51,27 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
             **figures_of_merit(reference[rows, index], estimates[rows, index]),
             "statuses": {status: statuses[status] for status in ("ok", "warning", "invalid")},
         }
+        if not transfer and (gap := _disagreement(each, properties[each.name]["rmsep"], len(rows))):
+            notes.append(gap)
     if not properties:
         raise DataError("no spectrum has both an estimate and a reference value")
     if unusable := ids_where(spectra.ids, np.isnan(estimates.sum(axis=1))):
         notes.append(f"left out, having no estimate: {listed(unusable)}")
     return Validation(properties, notes, tuple(spectra.ids), reference, estimates)
+
+
+def _disagreement(each: PropertyModel, rmsep: float, tested: int) -> str | None:
+    """Whether internal and external validation differ, by a two-sided F test at 5 %."""
+    from scipy.special import fdtr
+
+    share = fdtr(tested, each.degrees_of_freedom, (rmsep / each.error) ** 2)
+    if 0.025 <= share <= 0.975:
+        return None
+    cause = (
+        "Expect the larger error: the calibration set is too small, or does not represent these samples"
+        if rmsep > each.error
+        else "The test set is easier, as it is after Kennard-Stone or when the calibration set has outliers"
+    )
+    return (
+        f"{each.name}: internal and external validation disagree (RMSECV {each.error:.3g}, RMSEP {rmsep:.3g}). {cause}"
+    )

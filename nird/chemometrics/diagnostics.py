@@ -7,7 +7,7 @@ import numpy as np
 
 from nird.chemometrics.pls import Fits, fit_many
 from nird.records import Record
-from nird.spectra import Indices, Matrix, Vector
+from nird.spectra import Indices, Mask, Matrix, Vector
 
 ALPHA = 0.01
 HABITUAL_GH, HABITUAL_NH = 3.0, 1.2
@@ -63,13 +63,13 @@ def factor_space(centred: Matrix, fit: Fits) -> FactorSpace:
     return FactorSpace(fit.rotations[0] * spread, fit.scores[0] @ centred / spread, fit.scores[0].T * spread)
 
 
-def limits_of(space: FactorSpace, X: Matrix, y: Vector, groups: Indices) -> Limits:
+def limits_of(space: FactorSpace, q: Vector, groups: Indices) -> Limits:
     samples, factors = space.scores.shape
     some = np.arange(0, samples, -(-samples // 500))
     others = np.where(groups[some, None] == groups, np.inf, space.offsets(space.scores[some]))
     nearest = (np.vecdot(space.scores, space.scores)[some] + others.min(axis=1)) / factors
     return Limits(
-        q=q_limit(_held_out_q(X, y, factors, groups % Q_FOLDS), ALPHA),
+        q=q_limit(q, ALPHA),
         gh=max(HABITUAL_GH, t2_limit(samples, factors, ALPHA) / factors),
         nh=max(HABITUAL_NH, float(np.quantile(nearest, 0.97, method="lower"))),
     )
@@ -96,10 +96,11 @@ def half_width(variance: float, degrees_of_freedom: float) -> float:
     return float(stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
 
 
-def _held_out_q(X: Matrix, y: Vector, factors: int, folds: Indices) -> Vector:
+def held_out_q(X: Matrix, y: Vector, factors: int, groups: Indices, variables: Mask | None) -> Vector:
+    folds = groups % Q_FOLDS
     training = folds != np.arange(folds.max() + 1)[:, None]
     q = np.empty(len(X))
-    for kept, scores in zip(training, fit_many(X, y, factors, training).scores, strict=True):
+    for kept, scores in zip(training, fit_many(X, y, factors, training, variables).scores, strict=True):
         residuals = X[~kept] - kept @ X / kept.sum() - scores[:, ~kept].T @ ((scores * kept) @ X)
         q[~kept] = np.vecdot(residuals, residuals)
     return q

@@ -7,8 +7,9 @@ import numpy as np
 
 from nird.chemometrics.pls import fit_many
 from nird.chemometrics.preprocessing import Preprocessing
+from nird.chemometrics.tall import cross_predict_tall
 from nird.errors import UsageError
-from nird.spectra import Indices, Matrix, Vector
+from nird.spectra import Indices, Mask, Matrix, Vector
 
 Folding = Literal["loo"] | int | None
 
@@ -31,27 +32,32 @@ def assign_folds(groups: Sequence[str], cv: Folding = None, seed: int = 0) -> In
 
 def cross_predict(X: Matrix, y: Vector, factors: int, folds: Indices) -> Matrix:
     """Each sample predicted without its fold, with 1, 2, ... factors. Shape (factors, samples)."""
-    predicted = np.empty((factors, len(y)))
     count, batch = folds.max() + 1, max(1, _BATCH_NUMBERS // (factors * len(y)))
+    if count * X.shape[1] <= 2 * len(y) and count <= 20:
+        return cross_predict_tall(X, y, factors, folds)
+    predicted = np.empty((factors, len(y)))
     for first in range(0, count, batch):
         held_out = folds == np.arange(first, min(first + batch, count))[:, None]
-        fits = fit_many(X, y, factors, ~held_out)
-        model, sample = np.nonzero(held_out)
-        steps = fits.scores[model, :, sample] * fits.y_loadings[model]
-        predicted[:, sample] = steps.cumsum(axis=1).T + fits.y_means[model]
+        models, samples = np.nonzero(held_out)
+        predicted[:, samples] = fit_many(X, y, factors, ~held_out).predictions_of(models, samples).T
     return predicted
 
 
 def cross_predict_spectra(
-    spectra: Matrix, y: Vector, preprocessing: Preprocessing, factors: int, folds: Indices
+    spectra: Matrix,
+    y: Vector,
+    preprocessing: Preprocessing,
+    factors: int,
+    folds: Indices,
+    variables: Mask | slice = slice(None),
 ) -> Matrix:
     """As `cross_predict`, with whatever the preprocessing learns fitted inside each fold."""
     if not preprocessing.learns:
-        return cross_predict(preprocessing.apply(spectra), y, factors, folds)
+        return cross_predict(preprocessing.apply(spectra)[:, variables], y, factors, folds)
     predicted = np.empty((factors, len(y)))
     for fold in range(folds.max() + 1):
         training = folds != fold
-        X = preprocessing.fit(spectra[training]).apply(spectra)
+        X = preprocessing.fit(spectra[training]).apply(spectra)[:, variables]
         predicted[:, ~training] = fit_many(X, y, factors, training[None]).predictions()[0][:, ~training]
     return predicted
 

@@ -7,12 +7,14 @@ from importlib import import_module
 import click
 
 from nird import __version__
+from nird.cli.progress import progress_bars
 from nird.errors import NirdError, unknown
 
 COMMANDS = [
     "demo",
     "inspect",
     "convert",
+    "split",
     "calibrate",
     "standards",
     "transfer",
@@ -54,7 +56,8 @@ def main() -> None:
     # nird's matrices are small, and on small matrices BLAS threads cost more than they give.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app(prog_name="nird")
+        with progress_bars():
+            app(prog_name="nird")
     except NirdError as error:
         print(f"nird: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

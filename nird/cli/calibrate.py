@@ -8,7 +8,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_figures, print_json, tell
+from nird.cli.printing import print_figures, print_json, print_rankings, tell
 from nird.errors import UsageError
 
 
@@ -27,6 +27,12 @@ from nird.errors import UsageError
 )
 @click.option("--range", "ranges", multiple=True, metavar="LO:HI", help="Keep this range. Repeatable.")
 @click.option("--cv", metavar="loo|K", help="Default: loo up to 50 samples, then 10 folds.")
+@click.option("--group", metavar="COLUMN", help="Keep samples that share this reference entry in one fold.")
+@click.option("--optimize", is_flag=True, help="Search preprocessing, ranges and factors.")
+@click.option("--select", metavar="METHOD", help="Select variables: vpsai, uve, mcuve, cars, boss or a plugin.")
+@click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Set an option of that method.")
+@click.option("--repeats", type=int, default=1, metavar="N", help="Select N times, keep the best, and count picks.")
+@click.option("--remove-outliers", is_flag=True, help="Fit once more without the samples named as outliers.")
 @click.option("--test", metavar="SPECTRA", help="Master spectra to test on.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds the folds.")
 @arg.as_json
@@ -40,6 +46,12 @@ def command(
     preprocess: tuple[str, ...],
     ranges: tuple[str, ...],
     cv: str | None,
+    group: str | None,
+    optimize: bool,
+    select: str | None,
+    options: tuple[str, ...],
+    repeats: int,
+    remove_outliers: bool,
     test: str | None,
     seed: int,
     as_json: bool,
@@ -57,7 +69,14 @@ def command(
         preprocess=preprocess,
         ranges=[_range(text) for text in ranges],
         cv=_folding(cv),
+        group=group,
         seed=seed,
+        optimize=optimize,
+        select=select,
+        options=dict(map(arg.key_value, options)),
+        repeats=repeats,
+        registry=registry,
+        remove_outliers=remove_outliers,
     )
     summary = model.summary()
     if test:
@@ -71,7 +90,11 @@ def command(
             }
     nird.save(model, out)
     tell(*summary["notes"])
-    print_json(summary) if as_json else print_figures(summary["properties"])
+    if as_json:
+        print_json(summary)
+    else:
+        print_rankings(summary["properties"])
+        print_figures(summary["properties"])
     tell(f"Wrote {out}, fingerprint {model.fingerprint}.")
 
 

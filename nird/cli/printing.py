@@ -41,9 +41,37 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
+def print_rankings(properties: Mapping[str, Mapping[str, Any]], shown: int = 5) -> None:
+    for name, figures in properties.items():
+        if search := figures.get("search"):
+            print(f"{name}: the best of {search['tried']} candidates")
+            rows = [
+                [
+                    " ".join(each["preprocess"]) or "none",
+                    describe_ranges(each["ranges"]),
+                    each["components"],
+                    each["rmsecv"],
+                ]
+                for each in search["ranking"][:shown]
+            ]
+            print_table(["preprocessing", "range", "factors", "RMSECV"], rows)
+            print(f"On samples that the search did not see, its error is {search['nested_rmsecv']:.4g}.\n")
+
+
+def describe_ranges(ranges: Iterable[Sequence[float]]) -> str:
+    return " ".join(f"{low:.6g}:{high:.6g}" for low, high in ranges)
+
+
 def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
     """A row for each property, with whichever figures it has."""
-    headings = {"n": "n", "components": "factors", "rmsec": "RMSEC", "rmsecv": "RMSECV", "rmsep": "RMSEP"}
+    headings = {
+        "n": "n",
+        "n_variables": "variables",
+        "components": "factors",
+        "rmsec": "RMSEC",
+        "rmsecv": "RMSECV",
+        "rmsep": "RMSEP",
+    }
     headings |= {"r2": "R²", "bias": "bias", "sep": "SEP", "slope": "slope", "rpd": "RPD"}
     headings |= {status: status for status in ("ok", "warning", "invalid")}
     rows = {name: {**figures, **figures.get("statuses", {})} for name, figures in properties.items()}

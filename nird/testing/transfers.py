@@ -101,7 +101,7 @@ def improvement(bench: Bench) -> str | None:
 
 def _change(bench: Bench, one: Transferred, other: Transferred) -> str | None:
     moved = np.abs(one.predictions - other.predictions)
-    if not (moved <= SAME_PREDICTION * bench.model.rmsecv).all():
+    if not (moved <= SAME_PREDICTION * bench.model.errors).all():
         return f"moves a prediction by {moved.max():.3g}"
     if not np.allclose(one.spectra, other.spectra, rtol=0, atol=SAME_ABSORBANCE):
         return "changes the transformed spectra"
