@@ -3,6 +3,8 @@ from .artifacts import load_transfer as load_transfer
 from .artifacts import save as save
 from .calibration.building import calibrate as calibrate
 from .calibration.fitting import fit_transfer as fit_transfer
+from .calibration.importing.coefficients import import_coefficients as import_coefficients
+from .calibration.importing.estimators import import_model as import_model
 from .calibration.performance import transfer_performance as transfer_performance
 from .calibration.splitting import choose_standards as choose_standards
 from .calibration.splitting import split as split
@@ -29,6 +31,7 @@ from .progress import report_progress as report_progress
 from .reading import read_references as read_references
 from .reading import read_spectra as read_spectra
 from .registry import Registry as Registry
+from .reports.model import model_report as model_report
 from .reports.page import Report as Report
 from .reports.transfer import transfer_report as transfer_report
 from .reports.validation import validation_report as validation_report

@@ -109,3 +109,34 @@ def test_no_report_loads_no_plotting(transfer_command, monkeypatch):
     imported = transfer_command("--out", "t", "--json").stderr
     assert "numpy" in imported
     assert not re.search("matplotlib|jinja2", imported)
+
+
+def test_a_model_report_marks_what_is_optimistic_and_names_outliers():
+    name, ids = MODEL.names[0], (HOSTILE, *LAB.master.ids[1:])
+    values = LAB.references.values[name].copy()
+    values[0] += 3 * values.std()
+    spectra, references = nird.Spectra(LAB.master.x, LAB.master.y, ids), nird.References({name: values}, ids)
+    model = nird.calibrate(spectra.take(range(30)), references, optimize=True, select="cars", options={"rounds": 5})
+    html = nird.model_report(model, test=spectra.take(range(30, 40)), references=references).html
+    assert html.count(">optimistic<") == 1
+    assert "<script>" not in html
+    assert f"<b>{model.properties[0].search.nested_rmsecv:#.4g}</b>" in html
+    assert [HOSTILE in "".join(each.itertext()) for each in images(html)] == [False] * 4 + [True, True, False]
+
+
+def test_a_test_set_that_overlaps_is_said_to_even_under_other_ids():
+    name, ids = MODEL.names[0], tuple(f"copy{row}" for row in range(3))
+    references = nird.References({name: LAB.references.values[name][:3]}, ids)
+    html = nird.model_report(MODEL, test=nird.Spectra(LAB.master.x, LAB.master.y[:3], ids), references=references).html
+    assert "overlaps the calibration set in 3 of its 3 samples" in html
+    assert html.count(">optimistic<") == 1
+
+
+def test_calibrate_writes_a_report_and_never_over_the_model(tmp_path):
+    spectra, reference = (shared(f"data/gasoline/{name}.csv") for name in ("spectra", "reference"))
+    page = tmp_path / "page.html"
+    arguments = ["calibrate", spectra, "--reference", reference, "--report", page, "--out"]
+    assert "both name" in run(*arguments, page, status=2).stderr
+    done = run(*arguments, tmp_path / "model", "--test", spectra, "--json")
+    assert "overlaps the calibration set in 60 of its 60" in done.stderr
+    assert f"{json.loads(done.stdout)['properties']['octane']['rmsecv']:#.4g}" in page.read_text()

@@ -8,7 +8,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_figures, print_json, print_rankings, tell
+from nird.cli.printing import print_json, print_model_figures, print_rankings, tell
 from nird.errors import UsageError
 
 
@@ -34,7 +34,8 @@ from nird.errors import UsageError
 @click.option("--repeats", type=int, default=1, metavar="N", help="Select N times, keep the best, and count picks.")
 @click.option("--remove-outliers", is_flag=True, help="Fit once more without the samples named as outliers.")
 @click.option("--test", metavar="SPECTRA", help="Master spectra to test on.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds the folds.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds folds and selection.")
+@arg.report
 @arg.as_json
 @arg.reading
 def command(
@@ -54,12 +55,18 @@ def command(
     remove_outliers: bool,
     test: str | None,
     seed: int,
+    report: Path | None,
     as_json: bool,
     registry: "nird.Registry",
     settings: dict[str, Any],
 ) -> None:
     """Build a PLS model for each property from the master's spectra."""
+    from nird.reports.figures import model_figures
+
     arg.refuse_overwriting(out, *spectra, reference, test)
+    arg.check_report(report, *spectra, reference, test, out=out)
+    # Read first, so that a wrong name does not cost a long search.
+    test_spectra = nird.read_spectra(test, registry=registry, **settings) if test else None
     references = nird.read_references(reference, registry=registry, encoding=settings["encoding"])
     model = nird.calibrate(
         nird.read_spectra(*spectra, registry=registry, **settings),
@@ -78,24 +85,21 @@ def command(
         registry=registry,
         remove_outliers=remove_outliers,
     )
-    summary = model.summary()
-    if test:
-        tested = nird.validate(model, nird.read_spectra(test, registry=registry, **settings), references, transfer=None)
-        summary["notes"] += tested.notes
-        for name, figures in tested.properties.items():
-            summary["properties"][name] |= {
-                **figures,
-                "n": summary["properties"][name]["n"],
-                "n_test": figures["n"],
-            }
+    figures = model_figures(model, test_spectra, references)
+    summary = figures.summary
     nird.save(model, out)
     tell(*summary["notes"])
     if as_json:
         print_json(summary)
     else:
         print_rankings(summary["properties"])
-        print_figures(summary["properties"])
+        print_model_figures(summary["properties"])
     tell(f"Wrote {out}, fingerprint {model.fingerprint}.")
+    if report:
+        from nird.reports.model import figures_report
+
+        figures_report(model, figures).save(report)
+        tell(f"Wrote {report}.")
 
 
 def _range(text: str) -> tuple[float, float]:

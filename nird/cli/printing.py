@@ -11,6 +11,19 @@ def tell(*messages: str) -> None:
         print(message, file=sys.stderr)
 
 
+def print_labelled(lines: Mapping[str, object], indent: str = "") -> None:
+    """Those that have a value."""
+    width = max(map(len, lines))
+    for label, value in lines.items():
+        if value:
+            print(printable(f"{indent}{label:<{width}}  {value}"))
+
+
+def printable(text: str) -> str:
+    """A file's text must not steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def print_lines(lines: Sequence[str]) -> None:
     # UTF-8 whatever the locale, since programs read it.
     sys.stdout.buffer.write(("\n".join(lines) + "\n").encode())
@@ -32,7 +45,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(heading, justify="left" if any(isinstance(row[index], str) for row in body) else "right")
     for row in body:
         table.add_row(
-            *("-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row)
+            *(
+                "-" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else printable(str(cell))
+                for cell in row
+            )
         )
     # Wide enough never to cut a number short, and without markup, since cells hold users' text.
     console = Console(markup=False, emoji=False, highlight=False, width=400)
@@ -42,24 +58,31 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_rankings(properties: Mapping[str, Mapping[str, Any]], shown: int = 5) -> None:
+    from nird.reports.describing import ranking_rows
+
     for name, figures in properties.items():
         if search := figures.get("search"):
-            print(f"{name}: the best of {search['tried']} candidates")
-            rows = [
-                [
-                    " ".join(each["preprocess"]) or "none",
-                    describe_ranges(each["ranges"]),
-                    each["components"],
-                    each["rmsecv"],
-                ]
-                for each in search["ranking"][:shown]
-            ]
-            print_table(["preprocessing", "range", "factors", "RMSECV"], rows)
+            print(f"{printable(name)}: the best of {search['tried']} candidates")
+            print_table(["preprocessing", "range", "factors", "RMSECV"], ranking_rows(search)[:shown])
             print(f"On samples that the search did not see, its error is {search['nested_rmsecv']:.4g}.\n")
 
 
-def describe_ranges(ranges: Iterable[Sequence[float]]) -> str:
-    return " ".join(f"{low:.6g}:{high:.6g}" for low, high in ranges)
+def print_model_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
+    """The table, and which samples its figures come from."""
+    from nird.reports.describing import is_optimistic
+
+    print_figures(properties)
+    tested = [name for name, figures in properties.items() if "rmsep" in figures]
+    crossed = [name for name, figures in properties.items() if name not in tested and figures.get("r2") is not None]
+    for names, source in ((tested, "the test set"), (crossed, "cross-validation")):
+        if names:
+            which = "" if len(names) == len(properties) else f" of {', '.join(names)}"
+            tell(printable(f"R², bias, SEP, slope and RPD{which} are from {source}."))
+    for name, figures in properties.items():
+        if is_optimistic(figures) and not figures["selection"]:  # a selection has a note of its own
+            why = "outliers were removed" if figures["removed"] else "the model was chosen for it"
+            used = f"; intervals use {figures['expected_error']:.4g}"
+            tell(printable(f"{name}: RMSECV is optimistic, since {why}{used}."))
 
 
 def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
@@ -70,6 +93,7 @@ def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
         "components": "factors",
         "rmsec": "RMSEC",
         "rmsecv": "RMSECV",
+        "n_test": "n test",
         "rmsep": "RMSEP",
     }
     headings |= {"r2": "R²", "bias": "bias", "sep": "SEP", "slope": "slope", "rpd": "RPD"}

@@ -96,7 +96,7 @@ def spectra(axes: Axes, x: Vector, groups: Sequence[Curves], x_unit: str, y_labe
 def agreement(axes: Axes, groups: Sequence[Points], against: str = "Reference") -> None:
     """Predicted against reference, with the line on which they are equal."""
     for each in groups:
-        _scatter(axes, each, each.predicted)
+        scatter(axes, each, each.predicted)
     centre = float(np.concatenate([each.reference for each in groups]).mean())
     axes.axline((centre, centre), slope=1, color=MASTER, linewidth=0.8, zorder=0.9)
     axes.set(xlabel=against, ylabel="Predicted")
@@ -105,12 +105,12 @@ def agreement(axes: Axes, groups: Sequence[Points], against: str = "Reference") 
 @plot
 def residuals(axes: Axes, groups: Sequence[Points], against: str = "Reference") -> None:
     for each in groups:
-        _scatter(axes, each, each.reference - each.predicted)
+        scatter(axes, each, each.reference - each.predicted)
     axes.axhline(0, color=MASTER, linewidth=0.8, zorder=0.9)
     axes.set(xlabel=against, ylabel=f"{against} − predicted")
 
 
-def _scatter(axes: Axes, points: Points, y: Vector) -> None:
+def scatter(axes: Axes, points: Points, y: Vector) -> None:
     crowded = len(y) > _MOST_VECTOR_POINTS
     axes.plot(
         points.reference,
