@@ -11,10 +11,15 @@ from nird.model import Selection
 from nird.options import options_of
 from nird.plugin import Selector
 from nird.progress import tracked
-from nird.spectra import Matrix, Vector, read_only
+from nird.spectra import Indices, Matrix, Vector, read_only
 
 # A search among thousands of subsets fits noise with any more factors than this share of the samples.
 FACTORS_PER_SAMPLE = 1 / 4
+
+
+def factors_within(folds: Indices, most: int) -> int:
+    """`most`, or as many factors as the smallest training set supports."""
+    return max(1, min(most, len(folds) - int(np.bincount(folds).max()) - 1))
 
 
 def select_variables(
@@ -24,12 +29,14 @@ def select_variables(
     if repeats < 1:
         raise UsageError(f"repeats must be 1 or more; got {repeats}")
     folds = assign_folds(groups, min(FOLDS, len(set(groups))), seed)
-    most = max(1, min(most, len(y) - np.bincount(folds).max() - 1))
+    most = factors_within(folds, most)
     rmsecv = rms(cross_predict(X, y, most, folds) - y, axis=1)
     factors = choose_factors(rmsecv**2, len(y))
     runs, numbers = [], assign_folds(groups, "loo")
     for run in tracked(range(repeats), "Selection runs"):
-        problem = SelectionProblem(read_only(X), read_only(y), numbers, most, factors, np.random.default_rng([seed, run]))
+        problem = SelectionProblem(
+            read_only(X), read_only(y), numbers, most, factors, np.random.default_rng([seed, run])
+        )
         with blaming(selector.name):
             selected = np.asarray(deepcopy(selector).select(problem))
         if selected.dtype != bool or selected.shape != X.shape[1:] or not selected.any():
