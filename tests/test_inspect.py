@@ -41,3 +41,17 @@ def test_a_transfer_needs_neither_its_model_nor_its_plugin(tmp_path):
 def test_a_cut_model_is_called_one(model_file):
     model_file.write_bytes(model_file.read_bytes()[:5000])
     assert "model or transfer file, or it is cut short" in run("inspect", model_file, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "plots"), [({}, 3), ({"calibration": LAB.master, "references": LAB.references}, 6)], ids=["bare", "full"]
+)
+def test_an_imported_model_is_inspected_and_reported(tmp_path, data, plots):
+    from sklearn.cross_decomposition import PLSRegression
+
+    name = MODEL.names[0]
+    estimator = PLSRegression(4).fit(LAB.master.y, LAB.references.values[name])
+    model = nird.import_model(estimator, x=LAB.master.x, properties=name, **data)
+    nird.save(model, tmp_path / "model")
+    assert ("none stored" in run("inspect", tmp_path / "model").stdout) == (not data)
+    assert nird.model_report(model, test=LAB.master, references=LAB.references).html.count("<img") == plots

@@ -79,7 +79,7 @@ def print_model_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
             which = "" if len(names) == len(properties) else f" of {', '.join(names)}"
             tell(printable(f"R², bias, SEP, slope and RPD{which} are from {source}."))
     for name, figures in properties.items():
-        if is_optimistic(figures) and not figures["selection"]:  # a selection has a note of its own
+        if is_optimistic(figures) and not figures.get("selection"):  # a selection has a note of its own
             why = "outliers were removed" if figures["removed"] else "the model was chosen for it"
             used = f"; intervals use {figures['expected_error']:.4g}"
             tell(printable(f"{name}: RMSECV is optimistic, since {why}{used}."))

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from nird.artifacts import MANIFEST, load
 from nird.errors import about
-from nird.model import Model, PropertyModel
+from nird.model import Model
 from nird.options import describe_options
 from nird.records import Artifact
 from nird.transfer import Transfer
@@ -52,11 +50,6 @@ def describe_model(model: Model) -> dict[str, Any]:
         "sample_ids": list(dict.fromkeys(model.calibration_ids)),
         **model.summary(),
     }
-
-
-def has_samples(each: PropertyModel) -> bool:
-    """False for a model that was imported without its calibration set."""
-    return each.space is not None and bool(np.isfinite(each.reference).any())
 
 
 def is_optimistic(figures: Mapping[str, Any]) -> bool:

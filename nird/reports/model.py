@@ -8,7 +8,7 @@ from nird.calibration.validating import Validation
 from nird.chemometrics.validation import figures_of_merit
 from nird.model import Model
 from nird.reports import model_plots, plots
-from nird.reports.describing import has_samples, is_optimistic, ranking_rows, recipe
+from nird.reports.describing import is_optimistic, ranking_rows, recipe
 from nird.reports.figures import Figures, model_figures
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, Points
@@ -25,7 +25,7 @@ def figures_report(model: Model, figures: Figures) -> Report:
     for index, each in enumerate(model.properties):
         merit = figures.summary["properties"][each.name]
         stages: list[dict[str, Any]] = []
-        if has_samples(each):
+        if each.calibrated:
             known = np.isfinite(each.reference)
             crossed = figures_of_merit(each.reference[known], each.cross_validated[known])
             stages.append({**crossed, "label": "Cross-validation", "n": merit["n"], "optimistic": is_optimistic(merit)})
@@ -54,7 +54,7 @@ def figures_report(model: Model, figures: Figures) -> Report:
 def _images(model: Model, index: int, test: Validation | None) -> dict[str, str]:
     """By caption."""
     each, images, groups = model.properties[index], dict[str, str](), []
-    if has_samples(each):
+    if each.calibrated:
         known = np.isfinite(each.reference)
         groups.append(Points("Cross-validated", AFTER, "o", each.reference[known], each.cross_validated[known]))
     if test and each.name in test.properties:
@@ -62,10 +62,10 @@ def _images(model: Model, index: int, test: Validation | None) -> dict[str, str]
         groups.append(Points("Test", BEFORE, "s", test.reference[rows, index], test.estimates[rows, index]))
     if groups:
         images |= {"Predicted against reference": plots.agreement(groups), "Residuals": plots.residuals(groups)}
-    if has_samples(each):
+    if each.rmsecv is not None:
         images["Error against factors"] = model_plots.factors(each)
     images["Coefficients, on the preprocessed spectrum"] = model_plots.coefficients(each, model.x_unit)
-    if not has_samples(each):
+    if not each.calibrated:
         return images
     spectra, ids = model.calibration[known], ids_where(model.calibration_ids, known)
     distances = each.space.distances(each.preprocessing.apply(spectra) - each.centre)

@@ -17,9 +17,10 @@ MOST_NAMED = 12
 @plot
 def factors(axes: Axes, each: PropertyModel) -> None:
     errors = each.rmsecv_by_components
+    chosen = errors[each.components - 1]
     axes.plot(np.arange(1, len(errors) + 1), errors, ".-", color=AFTER, linewidth=1.2)
-    axes.plot(each.components, each.rmsecv, "o", color=BEFORE, markersize=8, label=f"Chosen: {each.components}")
-    if each.error > each.rmsecv:
+    axes.plot(each.components, chosen, "o", color=BEFORE, markersize=8, label=f"Chosen: {each.components}")
+    if each.error > chosen:
         axes.axhline(each.error, color=MASTER, linestyle="--", linewidth=0.8, label="Error to expect")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="Factors", ylabel="RMSECV")
