@@ -13,6 +13,7 @@ from nird.chemometrics.envelope import Envelope
 from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import figures_of_merit, rms
+from nird.errors import DataError
 from nird.records import Artifact, Probes, Record
 from nird.spectra import Mask, Matrix, Vector, read_only
 from nird.units import XUnit, YKind
@@ -71,12 +72,18 @@ class PropertyModel(Record):
     removed: Mapping[str, str] = field(default_factory=dict)
     search: Search | None = None
     selection: Selection | None = None
+    imported_error: float = 0.0  # stated, or measured; without either, only a yardstick for transfers
+
+    @property
+    def calibrated(self) -> bool:
+        """False if it was imported without calibration spectra. It then has no distances, range or interval."""
+        return len(self.reference) > 0
 
     @property
     def error(self) -> float:
         """The error to expect of a new sample. RMSECV flatters a model that was chosen for it."""
         unflattered = [self.search and self.search.nested_rmsecv, self.selection and self.selection.rmsecv_of_all]
-        return max(self.rmsecv, *(each or 0 for each in unflattered))
+        return max(self.rmsecv or 0, self.imported_error, *(each or 0 for each in unflattered))
 
     def of_rows(self, rows: Mask) -> Self:
         """For a calibration set cut down to these rows."""
@@ -96,27 +103,32 @@ class PropertyModel(Record):
         return np.sqrt(1 + 1 / samples + t2 / (samples - 1))
 
     @property
-    def rmsecv(self) -> float:
-        return float(self.rmsecv_by_components[self.components - 1])
+    def rmsecv(self) -> float | None:
+        return float(self.rmsecv_by_components[self.components - 1]) if len(self.rmsecv_by_components) else None
 
     def predict(self, preprocessed: Matrix) -> Vector:
         return preprocessed @ self.coefficients + (self.intercept - self.centre @ self.coefficients)
 
     def summary(self) -> dict[str, Any]:
+        described = {
+            "unit": self.unit,
+            "components": self.components or None,
+            "n_variables": int(np.count_nonzero(self.coefficients)),
+            "ranges": self.preprocessing.ranges,
+            "preprocess": [str(step) for step in self.preprocessing.steps],
+            "cv": self.cv,
+            "rmsecv": self.rmsecv,
+        }
+        if not self.calibrated:
+            return {**described, "n": 0}
         known = np.isfinite(self.reference)
         reference = self.reference[known]
         figures = figures_of_merit(reference, self.cross_validated[known])
         del figures["rmsep"]
         return {
-            "unit": self.unit,
+            **described,
             "n": len(reference),
-            "components": self.components,
-            "n_variables": int(np.count_nonzero(self.coefficients)),
-            "ranges": self.preprocessing.ranges,
-            "preprocess": [str(step) for step in self.preprocessing.steps],
-            "cv": self.cv,
             "rmsec": float(rms(reference - self.fitted[known])),
-            "rmsecv": self.rmsecv,
             "rmsecv_by_components": self.rmsecv_by_components.tolist(),
             "expected_error": self.error,
             **figures,
@@ -164,9 +176,19 @@ class Model(Artifact):
     def errors(self) -> Vector:
         return np.array([each.error for each in self.properties])
 
+    @property
+    def calibrated(self) -> bool:
+        """False if it was imported without calibration spectra."""
+        return len(self.calibration) > 0
+
+    def require_calibration(self, purpose: str) -> None:
+        if not self.calibrated:
+            raise DataError(f"{purpose} needs the calibration spectra, and the model was imported without them")
+
     @cached_property
     def principal_components(self) -> Components:
         """Of the calibration spectra, before preprocessing."""
+        self.require_calibration("this method")
         return Components(*map(read_only, principal_components(self.calibration)))
 
     def predict(self, spectra: Matrix) -> Matrix:

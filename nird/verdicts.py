@@ -70,9 +70,10 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
     if blank.any():
         # A stand-in, so that no plugin meets NaN. Its numbers are blanked below.
         spectra = np.where(blank[:, None], envelope.centre, spectra)
-    input_q = _check_input(
-        model, envelope, "this instrument's standards" if transfer else "the calibration", spectra, findings
-    )
+    input_q = np.full(len(spectra), np.nan)
+    if transfer or model.calibrated:
+        known = "this instrument's standards" if transfer else "the calibration"
+        input_q = _check_input(model, envelope, known, spectra, findings)
     estimates = None
     if transfer:
         spectra, estimates = transfer.apply(model, spectra)
@@ -83,6 +84,9 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
     for index, (each, preprocessed) in enumerate(model.preprocess(spectra)):
         own = findings.copy()
         estimate = each.predict(preprocessed) if estimates is None else estimates[:, index]
+        if not each.calibrated:
+            assessments.append(_unchecked(estimate, input_q, blank, own, input_checked=bool(transfer)))
+            continue
         numbers = np.array([estimate, input_q, *each.space.distances(preprocessed - each.centre)])
         lost = ~np.isfinite(numbers.sum(axis=0))
         own.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
@@ -95,6 +99,18 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
         _check_range(each, numbers[0], own)
         assessments.append(Assessment(numbers[0], half_widths, own, numbers[1], distances))
     return assessments
+
+
+def _unchecked(estimates: Vector, input_q: Vector, blank: Mask, findings: Findings, input_checked: bool) -> Assessment:
+    """Of a model without calibration spectra."""
+    lost = ~np.isfinite(estimates)
+    findings.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
+    checks = "Q, GH, NH and range" if input_checked else "input, Q, GH, NH and range"
+    reason = f"the model has no calibration spectra, so there is no interval and the {checks} checks could not run"
+    findings.add(~(blank | lost), blank & False, lambda _: reason)
+    estimates, input_q = np.where(blank | lost, np.nan, [estimates, input_q])
+    nothing = np.full(len(blank), np.nan)
+    return Assessment(estimates, nothing, findings, input_q, Distances(*[nothing] * 4))
 
 
 def _check_values(spectra: Matrix, findings: Findings) -> Mask:

@@ -103,7 +103,7 @@ def assemble(
     like: Spectra, x: Vector, X: Matrix, ids: Sequence[str], models: Sequence[PropertyModel], notes: Sequence[str]
 ) -> Model:
     """The model of these properties, with the checks of incoming spectra."""
-    harmless = _harmless(X, models)
+    harmless = harmless_variation(X, models)
     probes = X[:3]
     model = Model(
         x=x,
@@ -120,7 +120,7 @@ def assemble(
     return frozen(model)
 
 
-def _harmless(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
+def harmless_variation(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
     """White noise too weak to matter, and any baseline or scale that the preprocessing removes."""
     mean, size = X.mean(axis=0), float(np.sqrt(X.var(axis=0).mean()))
 

@@ -9,6 +9,7 @@ from nird.calibration.comparison import Candidate, harm, ranked, try_method, win
 from nird.calibration.limits import slave_limits
 from nird.calibration.screening import faulty_standards
 from nird.calibration.standards import MIN_STANDARDS, pair_standards, signal_kind
+from nird.calibration.uncalibrated import gauged, require_usable_method
 from nird.errors import DataError, NirdError, UsageError, listed
 from nird.model import Model
 from nird.options import options_of
@@ -42,6 +43,7 @@ def fit_transfer(
     if options and not named:
         raise UsageError(f"options ({listed(list(options))}) belong to one method; name it, since auto compares all")
     paired, notes = pair_standards(model, master, slave, reference)
+    fingerprint, model = model.fingerprint, gauged(model, paired.master)
     excluded = faulty_standards(paired, model)
     standards = paired.take(np.flatnonzero([each not in excluded for each in paired.ids]))
     notes += [f'left out standard "{sample_id}": {reason}' for sample_id, reason in excluded.items()]
@@ -56,6 +58,7 @@ def fit_transfer(
 
     none = try_method(registry.get(TransferMethod, "none"), {}, standards, model)
     if named:
+        require_usable_method(named.name, model)
         chosen = try_method(named, options or {}, standards, model)
         candidates = {each.name: each for each in (none, chosen)}
     else:
@@ -71,7 +74,7 @@ def fit_transfer(
         method=chosen.name,
         options=options_of(plugin),
         fitted=chosen.fitted,
-        model=model.fingerprint,
+        model=fingerprint,
         y_kind=signal_kind(model, master, slave),
         standards=tuple(standards.ids),
         trials=tuple(each.trial() for each in candidates.values()),
@@ -88,6 +91,7 @@ def _try_all(registry: Registry, standards: Standards, model: Model, notes: list
     candidates = []
     for method in registry.all(TransferMethod):
         try:
+            require_usable_method(method.name, model)
             candidates.append(try_method(method, {}, standards, model))
         except NirdError as error:
             notes.append(f"{method.name} was not compared: {error}")

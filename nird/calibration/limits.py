@@ -24,13 +24,14 @@ def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> Sl
     expected = HARMLESS_ERROR * model.errors * candidate.expected_error
     gain = float((candidate.effect_of_noise(harmless.floor, standards, model) / expected).max())
     harmless = replace(harmless, floor=harmless.floor / max(gain, 1) ** 2)
-    _, groups = np.unique([*model.calibration_ids, *standards.ids], return_inverse=True)
-    count = len(model.calibration)
-    envelope = fit_envelope(
-        model.calibration, groups[:count], harmless, standards.master, standards.slave, groups[count:]
-    )
+    known, ids = (model.calibration, model.calibration_ids) if model.calibrated else (standards.master, standards.ids)
+    _, groups = np.unique([*ids, *standards.ids], return_inverse=True)
+    count = len(known)
+    envelope = fit_envelope(known, groups[:count], harmless, standards.master, standards.slave, groups[count:])
     # A method that corrects predictions leaves spectra where they were; they are judged with this added.
     offset = (standards.master - held_out.transferred.spectra).mean(axis=0)
+    if not model.calibrated:
+        return SlaveLimits(envelope, offset, (), ())
     pairs = zip(
         model.preprocess(standards.master),
         model.preprocess(held_out.transferred.spectra + offset),

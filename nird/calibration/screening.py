@@ -40,7 +40,8 @@ def faulty_standards(standards: Standards, model: Model) -> dict[str, str]:
 
 def _swaps(standards: Standards, gross: Mask, model: Model) -> dict[int, int]:
     """For each slave scan that clearly belongs to another master scan, that scan's row."""
-    components = principal_components(_slopes(model.calibration[:: 1 + len(model.calibration) // 500]))
+    known = model.calibration if model.calibrated else standards.master[~gross]
+    components = principal_components(_slopes(known[:: 1 + len(known) // 500]))
     master, slave = (_slopes(each) @ components.basis[:_FEATURES].T for each in (standards.master, standards.slave))
     master, slave = (each - each[~gross].mean(axis=0) for each in (master, slave))
     squares = (slave[:, None] - master[None]) ** 2

@@ -25,6 +25,7 @@ def split(spectra: Spectra, test_size: float = 0.2) -> tuple[Spectra, Spectra]:
 
 def choose_standards(model: Model, count: int) -> list[str]:
     """The IDs of calibration samples that span the set. A longer list extends a shorter one."""
+    model.require_calibration("choosing standards")
     if not 1 <= count <= (most := len(set(model.calibration_ids))):
         raise UsageError(f"count must be from 1 to {most}, the number of calibration samples; got {count}")
     return _spanning(model.calibration, model.calibration_ids, count)

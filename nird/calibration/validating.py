@@ -46,12 +46,12 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
         properties[each.name] = {
             "unit": each.unit,
             "n": len(rows),
-            "components": each.components,
+            "components": each.components or None,
             "rmsecv": each.rmsecv,
             **figures_of_merit(reference[rows, index], estimates[rows, index]),
             "statuses": {status: statuses[status] for status in ("ok", "warning", "invalid")},
         }
-        if not transfer and (gap := _disagreement(each, properties[each.name]["rmsep"], len(rows))):
+        if not transfer and each.calibrated and (gap := _disagreement(each, properties[each.name]["rmsep"], len(rows))):
             notes.append(gap)
     if not properties:
         raise DataError("no spectrum has both an estimate and a reference value")

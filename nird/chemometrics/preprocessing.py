@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from nird.errors import UsageError, unknown
 from nird.records import Record
@@ -19,9 +20,15 @@ class Step(Record):
     name: str
     parameters: tuple[int, ...] = ()
     learned: Matrix | None = None  # what the step took from the calibration set
+    origin: str = ""  # an imported step's name where it came from; such a step is never fitted again
+    arrays: tuple[NDArray[Any], ...] = ()  # an imported step's constants
+
+    @property
+    def learns(self) -> bool:
+        return bool(_KINDS[self.name].learn) and not self.origin
 
     def __str__(self) -> str:
-        return ":".join(map(str, (self.name, *self.parameters)))
+        return self.origin or ":".join(map(str, (self.name, *self.parameters)))
 
 
 def _snv(y: Matrix, x: Vector, step: Step) -> Matrix:
@@ -53,6 +60,36 @@ def _savgol(y: Matrix, x: Vector, step: Step) -> Matrix:
     return np.hstack([y[:, :window] @ weights[:half].T, middle, y[:, -window:] @ weights[half + 1 :].T])
 
 
+def _sparse(y: Matrix, x: Vector, step: Step) -> Matrix:
+    """Each new point is a weighted sum of a few old ones."""
+    sources, weights, offset = step.arrays
+    return np.asarray(sum((y.take(at, axis=1) * weight for at, weight in zip(sources, weights, strict=True)), offset))
+
+
+def _low_rank(y: Matrix, x: Vector, step: Step) -> Matrix:
+    left, right, offset = step.arrays
+    return np.asarray(y + y @ left @ right + offset)
+
+
+def _dense(y: Matrix, x: Vector, step: Step) -> Matrix:
+    matrix, offset = step.arrays
+    return np.asarray(y @ matrix + offset)
+
+
+def _ratio(y: Matrix, x: Vector, step: Step) -> Matrix:
+    level, size = step.arrays
+    return np.asarray((y - (y @ level)[:, None]) / (y @ size)[:, None])
+
+
+def _norm(y: Matrix, x: Vector, step: Step) -> Matrix:
+    return np.asarray(y / np.linalg.norm(y, float(step.arrays[0][0]), axis=1, keepdims=True))
+
+
+def _peak(y: Matrix, x: Vector, step: Step) -> Matrix:
+    lowered = y - step.arrays[0] * y.min(axis=1, keepdims=True)
+    return np.asarray(lowered / lowered.max(axis=1, keepdims=True))
+
+
 @lru_cache(maxsize=64)
 def _polynomials(axis: bytes, order: int) -> Matrix:
     x = np.frombuffer(axis)
@@ -75,13 +112,15 @@ class _Kind(NamedTuple):
     by_segment: bool = False  # it looks at neighbours, so it must not reach across a gap between ranges
 
 
-_KINDS = {
+_WRITTEN = {
     "snv": _Kind(_snv),
     "msc": _Kind(_msc, learn=lambda y: y.mean(axis=0, keepdims=True)),
     "normalize": _Kind(_normalize),
     "detrend": _Kind(_detrend, (2,)),
     "savgol": _Kind(_savgol, (15, 2, 0), by_segment=True),
 }
+_IMPORTED = {"sparse": _sparse, "low_rank": _low_rank, "dense": _dense, "ratio": _ratio, "norm": _norm, "peak": _peak}
+_KINDS = _WRITTEN | {name: _Kind(apply) for name, apply in _IMPORTED.items()}
 _SAVGOL_SHORTHANDS = {"smooth": 0, "d1": 1, "d2": 2}
 _SPELLINGS = {"normalise": "normalize", "norm": "normalize", "sg": "savgol"}
 
@@ -89,8 +128,8 @@ _SPELLINGS = {"normalise": "normalize", "norm": "normalize", "sg": "savgol"}
 def parse_step(text: str) -> Step:
     name, *words = re.split(r"[:,]", text.lower().replace(" ", ""))
     name = _SPELLINGS.get(name, name)
-    if name not in _KINDS and name not in _SAVGOL_SHORTHANDS:
-        raise UsageError(unknown("preprocessing step", name, [*_KINDS, *_SAVGOL_SHORTHANDS]))
+    if name not in _WRITTEN and name not in _SAVGOL_SHORTHANDS:
+        raise UsageError(unknown("preprocessing step", name, [*_WRITTEN, *_SAVGOL_SHORTHANDS]))
     defaults = _KINDS[name].defaults if name in _KINDS else _KINDS["savgol"].defaults[:2]
     if len(words) > len(defaults) or not all(word.isdecimal() for word in words):
         raise UsageError(f'cannot read the step "{text}"; write it like {Step(name, defaults)}')
@@ -111,7 +150,7 @@ def parse_step(text: str) -> Step:
 class Preprocessing(Record):
     """Keeps the columns inside the ranges, then applies the steps in order."""
 
-    x: Vector  # the positions kept
+    x: Vector  # the positions kept; imported steps may drop some of the columns later
     columns: Indices  # where they are on the model's axis
     breaks: tuple[int, ...] = ()  # the kept columns at which a new range starts
     steps: tuple[Step, ...] = ()
@@ -126,13 +165,14 @@ class Preprocessing(Record):
     @property
     def learns(self) -> bool:
         """Whether it depends on the calibration set, and so must be fitted inside each fold."""
-        return any(_KINDS[step.name].learn for step in self.steps)
+        return any(step.learns for step in self.steps)
 
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for two that do the same."""
         steps = [(str(step), step.learned is None or step.learned.tobytes()) for step in self.steps]
-        return self.columns.tobytes(), self.breaks, *steps
+        constants = [array.tobytes() for step in self.steps for array in step.arrays]
+        return self.columns.tobytes(), self.breaks, *steps, *constants
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
@@ -144,7 +184,7 @@ class Preprocessing(Record):
         y, steps = self._crop(spectra), []
         for step in self.steps:
             learn = _KINDS[step.name].learn
-            steps.append(replace(step, learned=learn(y)) if learn else step)
+            steps.append(replace(step, learned=learn(y)) if learn and step.learns else step)
             y = self._apply(steps[-1], y)
         return replace(self, steps=tuple(steps))
 

@@ -16,6 +16,7 @@ COMMANDS = [
     "convert",
     "split",
     "calibrate",
+    "import",
     "standards",
     "transfer",
     "predict",

@@ -1,0 +1,1 @@
+"""Importing models that were built elsewhere."""

@@ -1,0 +1,39 @@
+"""Fitting transfers for a model that was imported without its calibration spectra."""
+
+from dataclasses import replace
+
+from nird.calibration.building import harmless_variation
+from nird.errors import DataError
+from nird.model import Model
+from nird.spectra import Matrix, Vector, usable_rows
+
+# The standards cannot stand in as their prior: a held-out standard would be in it, and flatter the method.
+NEED_CALIBRATION = ("wiener", "tcads")
+# Where no error was stated, transfers are weighed as for a good model, whose error is this share of the spread.
+ASSUMED_ERROR = 0.2
+
+
+def require_usable_method(name: str, model: Model) -> None:
+    if name in NEED_CALIBRATION:
+        model.require_calibration(f"the method {name}")
+
+
+def yardstick(predictions: Vector) -> float:
+    """What stands for an unknown error when transfers are compared. It is never reported."""
+    return ASSUMED_ERROR * float(predictions.std())
+
+
+def gauged(model: Model, master: Matrix) -> Model:
+    """The model, with the sizes that a calibration set would give taken from the master's standards."""
+    if model.calibrated:
+        return model
+    master = master[usable_rows(master)]
+    master = master[usable_rows(model.predict(master))]
+    predictions = model.predict(master)
+    if len(master) < 2 or (predictions == predictions[0]).all(axis=0).any():
+        raise DataError("the master's standards are unusable or all alike; scan samples that span the range")
+    properties = tuple(
+        replace(each, imported_error=each.rmsecv or yardstick(column))
+        for each, column in zip(model.properties, predictions.T, strict=True)
+    )
+    return replace(model, properties=properties, harmless=harmless_variation(master, properties))
