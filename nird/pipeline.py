@@ -79,6 +79,7 @@ class Pipeline:
                 [scan.file for scan in scans],
                 *([fingerprint] * count for fingerprint in self._applied),
                 *assessment.diagnostic_columns(),
+                *([default] * count for default in Result._field_defaults.values()),
             )
             by_property.append(map(Result._make, zip(*columns, strict=True)))
         return list(zip(*by_property, strict=True))

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 Status = Literal["ok", "warning", "invalid"]
+Kind = Literal["sample", "check", "replicate", "average"]
 
 
 class Result(NamedTuple):
@@ -34,6 +35,12 @@ class Result(NamedTuple):
     q: float | None
     gh: float | None
     nh: float | None
+    spec_lower: float | None = None
+    spec_upper: float | None = None
+    in_spec: Literal["", "yes", "no"] = ""
+    kind: Kind = "sample"
+    correction: str = ""  # the number of the accepted correction that was applied
+    revision: int = 0
 
     def flagged(self, status: Status, reason: str) -> "Result":
         """The result with one more reason. Its status only ever gets worse."""

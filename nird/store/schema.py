@@ -53,15 +53,38 @@ MIGRATIONS = (
     CREATE TABLE results (
         sequence INTEGER PRIMARY KEY AUTOINCREMENT,
         measurement INTEGER NOT NULL REFERENCES measurements, setup INTEGER NOT NULL REFERENCES setups,
-        revision INTEGER NOT NULL DEFAULT 0,
         result_id TEXT NOT NULL, instrument TEXT NOT NULL, product TEXT NOT NULL, sample_id TEXT NOT NULL,
         property TEXT NOT NULL, unit TEXT NOT NULL, value, estimate, lower, upper,
         status TEXT NOT NULL, reasons TEXT NOT NULL, measured_at TEXT NOT NULL, processed_at TEXT NOT NULL,
         file TEXT NOT NULL, model TEXT NOT NULL, transfer TEXT NOT NULL,
-        input_q REAL, t2 REAL, q REAL, gh REAL, nh REAL
+        input_q REAL, t2 REAL, q REAL, gh REAL, nh REAL,
+        spec_lower REAL, spec_upper REAL, in_spec TEXT NOT NULL,
+        kind TEXT NOT NULL, correction TEXT NOT NULL, revision INTEGER NOT NULL
     );
     CREATE INDEX results_by_sample ON results (sample_id);
     CREATE INDEX results_by_instrument ON results (instrument);
+    CREATE INDEX results_of_checks ON results (instrument, product, sample_id) WHERE kind = 'check';
+
+    -- Laboratory values. A corrected one stays, with `current` 0. `value` is NULL for text such as "<0.1".
+    CREATE TABLE reference_values (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        sample_id TEXT NOT NULL, product TEXT NOT NULL, property TEXT NOT NULL, value REAL, text TEXT NOT NULL,
+        imported_at TEXT NOT NULL, file TEXT NOT NULL, current INTEGER NOT NULL
+    );
+    CREATE UNIQUE INDEX current_references ON reference_values (sample_id, product, property) WHERE current;
+
+    -- corrected = slope * uncorrected + bias. The latest for a model and transfer holds; `transfer` is as in results.
+    CREATE TABLE corrections (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        instrument TEXT NOT NULL, product TEXT NOT NULL, property TEXT NOT NULL,
+        model TEXT NOT NULL, transfer TEXT NOT NULL,
+        slope REAL NOT NULL, bias REAL NOT NULL, accepted_at TEXT NOT NULL, note TEXT NOT NULL
+    );
+
+    -- Such as a lamp change. Each starts a new period in the instrument's charts.
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, instrument TEXT NOT NULL, at TEXT NOT NULL, text TEXT NOT NULL
+    );
 
     -- The sequence number of the last result that each output has delivered.
     CREATE TABLE outputs (name TEXT PRIMARY KEY, position INTEGER NOT NULL);

@@ -1,21 +1,17 @@
 """The daemon's side of the store. Each method is one durable transaction."""
 
 import fcntl
-import json
-import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from nird.errors import DataError
 from nird.exports import Export, Exports
 from nird.results import COLUMNS, Result
-from nird.store.mounts import require_local
-from nird.store.reading import RESULT_COLUMNS, StoreReader
+from nird.store.ledger import Ledger
+from nird.store.reading import RESULT_COLUMNS
 from nird.store.records import Computed, Outcome, Snapshot
-from nird.store.schema import migrate
 
 RESULT_PLACES = ", ".join("?" * len(COLUMNS))
 INSERTS = {
@@ -41,42 +37,26 @@ class Earlier(NamedTuple):
     path: bytes | None
 
 
-class Store(StoreReader):
+class Store(Ledger):
     """The store, open for writing. Only one process can hold it so."""
 
-    def _connect(self) -> sqlite3.Connection:
-        require_local(self.path.parent)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._claim = self.path.with_name("daemon.lock").open("a")
+    def _claim(self) -> None:
+        self._lock_file = self.path.with_name("daemon.lock").open("a")
         try:
-            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            self._claim.close()
+            self._lock_file.close()
             raise DataError("another nird is already running on this state; stop it first") from None
-        connection = sqlite3.connect(self.path, check_same_thread=False, isolation_level=None)
-        connection.executescript(
-            """
-            PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-            PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;
-            """
-        )
-        migrate(connection)
-        return connection
 
     def close(self) -> None:
-        # The last writer to close removes the WAL's files, without which a user who cannot make them cannot read.
-        with suppress(DataError):
-            self.query("PRAGMA busy_timeout = 0")
-            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
-        with StoreReader(self.path.parent):
-            super().close()
-        self._claim.close()
+        super().close()
+        self._lock_file.close()
 
     def activate_outputs(self, names: Sequence[str]) -> None:
         if names != self.active_outputs():
             with self.transaction():
                 self.query("DELETE FROM active_outputs")
-                self._connection.executemany("INSERT INTO active_outputs VALUES (?)", zip(names))
+                self.execute_many("INSERT INTO active_outputs VALUES (?)", zip(names))
 
     def set_ahead(self, output: str, result_ids: Iterable[str]) -> None:
         """Note the results that an output holds although the store has not delivered them."""
@@ -84,13 +64,13 @@ class Store(StoreReader):
             self.query("INSERT OR IGNORE INTO reconciled_outputs VALUES (?)", output)
             self.query("DELETE FROM delivered_ahead WHERE output = ?", output)
             rows = ((output, each) for each in result_ids)
-            self._connection.executemany("INSERT INTO delivered_ahead VALUES (?, ?)", rows)
+            self.execute_many("INSERT INTO delivered_ahead VALUES (?, ?)", rows)
 
     def retry(self, instrument: str, paths: Sequence[bytes]) -> None:
         """Forget what these files looked like, so that the next scan takes them for changed."""
         with self.transaction():
             sql = "UPDATE files SET signature = x'' WHERE instrument = ? AND path = ?"
-            self._connection.executemany(sql, ((instrument, path) for path in paths))
+            self.execute_many(sql, ((instrument, path) for path in paths))
 
     def adopt(self, instrument: str, settings: str) -> None:
         """Note the digest of an instrument's settings. If it is new, files that gave no result get another try."""
@@ -98,23 +78,6 @@ class Store(StoreReader):
             with self.transaction():
                 self.query("INSERT OR REPLACE INTO instruments VALUES (?, ?)", instrument, settings)
                 self.query("UPDATE files SET signature = x'' WHERE instrument = ? AND state != 'done'", instrument)
-
-    def add_artifact(self, fingerprint: str, data: bytes, recipe_key: str | None = None) -> None:
-        with self.transaction():
-            self.query("INSERT OR IGNORE INTO artifacts VALUES (?, ?)", fingerprint, data)
-            if recipe_key:
-                self.query("INSERT OR IGNORE INTO recipes VALUES (?, ?)", recipe_key, fingerprint)
-
-    def add_setup(self, model: str, transfer: str, settings: Mapping[str, Any], versions: Mapping[str, str]) -> int:
-        row = (
-            model,
-            transfer,
-            *(json.dumps(each, sort_keys=True, default=str) for each in (settings, versions)),
-        )
-        with self.transaction():
-            self.query("INSERT OR IGNORE INTO setups VALUES (NULL, ?, ?, ?, ?)", *row)
-            found = self.query("SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row)
-        return int(found[0][0])
 
     def set_position(self, output: str, position: int) -> None:
         self.query("INSERT OR REPLACE INTO outputs VALUES (?, ?)", output, position)
@@ -151,7 +114,7 @@ class Store(StoreReader):
                 state = (outcome.state, outcome.reason, time.time(), last.source if last else None)
                 rows["files"].append((instrument, path, signature, *state))
             for table, sql in INSERTS.items():
-                self._connection.executemany(sql, rows[table])
+                self.execute_many(sql, rows[table])
         return added
 
     def _last_contents(self, instrument: str, paths: Sequence[bytes]) -> dict[bytes, Content]:
@@ -174,12 +137,6 @@ class Store(StoreReader):
         for row in sorted(self._among(sql, instrument, list({each.values_digest for each in measurements}))):
             known.setdefault(row[1], []).append(Earlier._make(row[2:]))
         return known
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._guarded(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield
 
 
 def _new(
