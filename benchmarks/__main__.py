@@ -7,7 +7,19 @@ from importlib import import_module
 import click
 
 # Each is a module of this package, with `_` for `-`, that has a `run()`.
-NAMES = ("accuracy", "fresh-splits", "tcads", "sugarcane", "transfer-speed", "formats", "soak", "daemon", "memory")
+NAMES = (
+    "accuracy",
+    "fresh-splits",
+    "tcads",
+    "sugarcane",
+    "transfer-speed",
+    "selection",
+    "model-speed",
+    "formats",
+    "soak",
+    "daemon",
+    "memory",
+)
 
 
 @click.command()
