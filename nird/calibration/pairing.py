@@ -1,6 +1,6 @@
 """Joining tables by sample ID: spectra with reference values, and master with slave."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,15 +43,20 @@ def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
 
 def _pair_by_id(left: Table, right: Table, notes: list[str]) -> Pairing:
     rows = rows_by_id(right.ids)
-    ours, theirs = _unambiguous(left.ids), _unambiguous(right.ids)
-    respelled = {ours[key]: theirs[key] for key in ours if key in theirs and ours[key] != theirs[key]}
+    respelled = respellings(left.ids, right.ids)
     if respelled:
         examples = listed([f"{one} = {other}" for one, other in respelled.items()], 3)
         notes.append(f"paired IDs that differ only in letter case or leading zeros: {examples}")
     return Pairing([rows.get(respelled.get(each, each), []) for each in left.ids], notes)
 
 
-def _unambiguous(ids: Sequence[str]) -> dict[str, str]:
+def respellings(left: Iterable[str], right: Iterable[str]) -> dict[str, str]:
+    """The left IDs that are beyond doubt another spelling of a right one."""
+    ours, theirs = _unambiguous(left), _unambiguous(right)
+    return {ours[key]: theirs[key] for key in ours if key in theirs and ours[key] != theirs[key]}
+
+
+def _unambiguous(ids: Iterable[str]) -> dict[str, str]:
     """IDs by their loose form, where only one has it. People retype case; spreadsheets drop leading zeros."""
     spellings: dict[str, set[str]] = {}
     for each in ids:

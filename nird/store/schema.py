@@ -6,8 +6,11 @@ from nird.errors import DataError
 
 FILE_NAME = "nird.sqlite"
 
+# Finds an ID's other spellings. Queries must repeat it exactly to use its indexes.
+LOOSE_ID = "ltrim(lower(sample_id), '0')"
+
 MIGRATIONS = (
-    """
+    f"""
     CREATE TABLE artifacts (fingerprint TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE recipes (key TEXT PRIMARY KEY, transfer TEXT NOT NULL REFERENCES artifacts);
 
@@ -63,15 +66,25 @@ MIGRATIONS = (
     );
     CREATE INDEX results_by_sample ON results (sample_id);
     CREATE INDEX results_by_instrument ON results (instrument);
+    CREATE INDEX results_by_loose_id ON results ({LOOSE_ID});
+    CREATE INDEX results_by_series ON results (instrument, product, property);
     CREATE INDEX results_of_checks ON results (instrument, product, sample_id) WHERE kind = 'check';
 
     -- Laboratory values. A corrected one stays, with `current` 0. `value` is NULL for text such as "<0.1".
     CREATE TABLE reference_values (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         sample_id TEXT NOT NULL, product TEXT NOT NULL, property TEXT NOT NULL, value REAL, text TEXT NOT NULL,
-        imported_at TEXT NOT NULL, file TEXT NOT NULL, current INTEGER NOT NULL
+        imported_at TEXT NOT NULL, file TEXT NOT NULL, current INTEGER NOT NULL,
+        unit TEXT NOT NULL DEFAULT '', sampled_on TEXT NOT NULL DEFAULT ''
     );
-    CREATE UNIQUE INDEX current_references ON reference_values (sample_id, product, property) WHERE current;
+    CREATE UNIQUE INDEX current_references ON reference_values (sample_id, product, property, sampled_on) WHERE current;
+    CREATE INDEX references_by_loose_id ON reference_values ({LOOSE_ID});
+
+    -- Where a chart finds its newest values, however many others came since. The join itself is made when read.
+    CREATE TABLE charted_references (
+        instrument TEXT, product TEXT, property TEXT, measured REAL, reference INTEGER,
+        PRIMARY KEY (instrument, product, property, measured, reference)
+    ) WITHOUT ROWID;
 
     -- corrected = slope * uncorrected + bias. The latest for a model and transfer holds; `transfer` is as in results.
     CREATE TABLE corrections (

@@ -1,0 +1,1 @@
+"""How the instruments do over time."""
