@@ -1,0 +1,52 @@
+"""The dashboard's process."""
+
+import os
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from nird.errors import UsageError, about
+from nird.web.access import Guard, is_loopback
+from nird.web.app import build_app
+from nird.web.lab import Lab
+
+PASSWORD = "NIRD_WEB_PASSWORD"
+MOST_CONNECTIONS = 256
+
+
+def serve(config: Path, plugin_dirs: Sequence[Path], host: str, port: int, tell: Callable[[str], None]) -> None:
+    password = _password()
+    if not (password or is_loopback(host)):
+        raise UsageError(
+            f'--host "{host}" would show the results to other machines, so it needs a password;'
+            f" set {PASSWORD}, or a systemd credential of that name"
+        )
+    app = Guard(build_app(Lab(config, plugin_dirs)), password)
+    family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    with about(f"cannot listen on {name}:{port}"):
+        listener = socket.create_server((host, port), family=family)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    settings = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=MOST_CONNECTIONS,
+        timeout_graceful_shutdown=3,
+    )
+    tell(f"The dashboard is at http://{name}:{listener.getsockname()[1]}/")
+    with listener, suppress(KeyboardInterrupt):
+        uvicorn.Server(settings).run([listener])
+
+
+def _password() -> str | None:
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    if folder and (path := Path(folder, PASSWORD)).exists():
+        return os.fsdecode(path.read_bytes()).rstrip("\r\n")
+    return os.environ.get(PASSWORD)
