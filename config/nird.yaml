@@ -20,6 +20,10 @@ instruments:
     serial: "00412"                   # a file that states another serial number is invalid
     x_unit: nm                        # for files that do not say
     y_kind: absorbance
+    checks: {pattern: "CHECK*", every_hours: 24}    # see docs/quality.md
+    # replicates: {count: 3, within_minutes: 15}    # report the average of three scans
+    # properties:                                   # by the model's names
+    #   protein: {lower: 7.5, upper: 10, decimals: 1, check_tolerance: 0.3}
 
   # A slave that scans two products. The first entry that matches takes the spectrum.
   mill:

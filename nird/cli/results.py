@@ -15,6 +15,9 @@ from nird.results import COLUMNS, csv_lines, json_lines
 @click.option("--instrument", metavar="NAME", help="Only this instrument's.")
 @click.option("--sample", metavar="ID", help="Only this sample's.")
 @click.option("--since", metavar="TIME", help="Only those measured since, as 2026-03-01 or 2026-03-01T14:00.")
+@click.option("--checks", is_flag=True, help="Check samples too.")
+@click.option("--replicates", is_flag=True, help="The scans behind averages too.")
+@click.option("--all-revisions", is_flag=True, help="Also those that a replay has superseded.")
 @arg.jsonl
 @arg.plugin_dirs
 def command(
@@ -22,19 +25,26 @@ def command(
     instrument: str | None,
     sample: str | None,
     since: str | None,
+    checks: bool,
+    replicates: bool,
+    all_revisions: bool,
     jsonl: bool,
     plugin_dirs: tuple[Path, ...],
 ) -> None:
     """Print the stored results, oldest first."""
     from nird.config import load_config
     from nird.store import StoreReader
+    from nird.store.records import PRODUCTION
 
     start = arg.moment("--since", since) if since else None
+    kinds = [*PRODUCTION, *["check"] * checks, *["replicate"] * replicates]
     loaded = load_config(config)
     with StoreReader(loaded.state_dir) as store:
         if instrument and instrument not in loaded.instruments and not store.results(instrument=instrument)[0]:
             raise UsageError(unknown("instrument", instrument, loaded.instruments))
         if not jsonl:
             print_lines([",".join(COLUMNS)])
-        for page in store.pages(instrument=instrument, sample=sample, since=start):
+        for page in store.pages(
+            instrument=instrument, sample=sample, since=start, kinds=kinds, current=not all_revisions
+        ):
             print_lines(json_lines(page) if jsonl else csv_lines(page))

@@ -9,11 +9,28 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from nird.config.schema import TRANSFER_FORMS, Config, Instrument, Product, Recipe, absolute
+from nird.config.schema import (
+    TRANSFER_FORMS,
+    Checks,
+    Config,
+    Instrument,
+    Product,
+    Property,
+    Recipe,
+    Replicates,
+    absolute,
+)
 from nird.errors import ConfigError, unknown
 
 MERGE = "tag:yaml.org,2002:merge"
-SECTIONS: dict[object, type[Any]] = {"instruments": Instrument, "products": Product, "<recipe>": Recipe}
+SECTIONS: dict[object, type[Any]] = {
+    "instruments": Instrument,
+    "products": Product,
+    "<recipe>": Recipe,
+    "properties": Property,
+    "checks": Checks,
+    "replicates": Replicates,
+}
 FORM_TAGS = ("<none>", "<file>", "<recipe>", "[key]")
 
 
@@ -95,6 +112,8 @@ def _missing_choices(instruments: object) -> Iterator[str]:
                 yield f"{key}.transfer: is required; {TRANSFER_FORMS}"
         elif "model" in given or "transfer" in given:
             yield f"{key}: with a products list, model and transfer belong to each product"
+        elif "properties" in given or "replicates" in given:
+            yield f"{key}: with a products list, properties and replicates belong to each product"
         for index, product in enumerate(products if isinstance(products, list) else ()):
             if isinstance(product, dict) and not any(map(product.get, ("pattern", "subfolder", "metadata"))):
                 yield f'{key}.products.{index}: needs a pattern ("*" for all), subfolder or metadata'

@@ -1,7 +1,7 @@
 """What the configuration may say. Every key is described in docs/configuration.md."""
 
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +11,7 @@ from nird.errors import UsageError
 from nird.source import MAX_FILE_BYTES, ReadSettings
 
 MOST_MB = min(MAX_FILE_BYTES, 10**9) // 2**20  # SQLite holds no larger value
+MOST_DECIMALS = 10
 TRANSFER_FORMS = "give a transfer file, a recipe, or none for the master itself"
 
 
@@ -62,6 +63,34 @@ TransferSetting = Annotated[
 ]
 
 
+Positive = Annotated[float, Field(gt=0)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Property(Section):
+    lower: float | None = None
+    upper: float | None = None
+    decimals: Annotated[int, Field(ge=0, le=MOST_DECIMALS)] | None = None
+    check_tolerance: Positive | None = None
+    replicate_tolerance: Positive | None = None
+
+    def __post_init__(self) -> None:
+        if self.lower is not None and self.upper is not None and self.lower > self.upper:
+            raise ValueError("lower is above upper")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checks(Section):
+    pattern: Name
+    every_hours: Positive | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replicates(Section):
+    count: Annotated[int, Field(ge=2, le=100)]
+    within_minutes: Annotated[float, Field(gt=0, le=720)] = 15
+
+
 @dataclass(frozen=True, kw_only=True)
 class Product(Section):
     model: Location
@@ -70,6 +99,8 @@ class Product(Section):
     pattern: Name | None = None
     subfolder: Name | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    properties: dict[str, Property] = field(default_factory=dict)
+    replicates: Replicates | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +109,9 @@ class Instrument(ReadSettings, Section):
     model: Location | None = None
     transfer: TransferSetting | None = None
     products: Annotated[list[Product], Field(min_length=1)] | None = None
+    properties: dict[str, Property] = field(default_factory=dict)
+    replicates: Replicates | None = None
+    checks: Checks | None = None
     serial: Name | None = None
     ignore: list[Name] = field(default_factory=list)
     settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
@@ -98,8 +132,15 @@ class Instrument(ReadSettings, Section):
     def products_by_key(self) -> dict[str, Product]:
         """Each product by its key path. Without a list there is one, which takes every file."""
         if self.model and self.transfer:
-            return {"": Product(model=self.model, transfer=self.transfer)}
-        return {f".products.{index}": product for index, product in enumerate(self.products or ())}
+            return {
+                "": Product(
+                    model=self.model, transfer=self.transfer, properties=self.properties, replicates=self.replicates
+                )
+            }
+        return {
+            f".products.{index}": replace(product, name=product.name or product.model.stem)
+            for index, product in enumerate(self.products or ())
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from nird.daemon.finishing import Finisher
 from nird.daemon.plans import Plan
 from nird.daemon.pool import BUSY_WORKERS, Pool
 from nird.daemon.settling import Ready
@@ -27,6 +28,7 @@ class Batches:
     def __init__(self, task: Task, plan: Plan, pool: Pool, store: Store, stored: Callable[[], None]) -> None:
         self._task, self._plan, self._pool, self._store, self._stored = task, plan, pool, store, stored
         self.under_way: deque[Batch] = deque()
+        self._finisher = Finisher(plan, store)
 
     @property
     def has_room(self) -> bool:
@@ -54,7 +56,7 @@ class Batches:
             batch.outcomes = self._compute(batch.files)
             raise
         handled = [(snapshot, refusal or next(computed)) for snapshot, refusal in batch.files]
-        results = self._store.record(self._plan.instrument, handled)
+        results = self._store.record(self._plan.instrument, handled, self._finisher.add)
         self.under_way.popleft()
         for snapshot, outcome in handled:
             if outcome.state in ("rejected", "unmatched"):
@@ -66,6 +68,12 @@ class Batches:
             )
             self._task.log.info("stored", **files, **Counter(str(result.status) for result in results))
         return True
+
+    def close_sets(self, *, last_chance: bool = False) -> None:
+        """Average the replicates that have waited long enough for the rest of their set."""
+        if results := self._finisher.close_sets(last_chance=last_chance):
+            self._stored()
+            self._task.log.info("stored", averages=len(results), **Counter(str(result.status) for result in results))
 
     def _compute(self, files: list[Ready]) -> Future[list[Outcome]]:
         future = self._pool.submit(self._plan, [snapshot for snapshot, refusal in files if not refusal])

@@ -21,12 +21,14 @@ from nird.source import Source
 from nird.store import Computed, Outcome, Snapshot, StoreReader
 
 KEPT_ARTIFACTS = 32
+PREDATES = "measured before the transfer was fitted"
 
 
 class Row(NamedTuple):
     position: int
     route: int
     measurement: Measurement
+    named: bool  # its ID is more than a row number
 
 
 class Parsed(NamedTuple):
@@ -96,7 +98,10 @@ class Computer:
                 if taken := [row for row in left if route.takes_scan(spectra.ids[row], spectra.scans[row])]:
                     its = spectra if len(taken) == len(spectra) else spectra.take(taken)
                     measurements = pipelines[index].measurements(its, plan.instrument, route.product)
-                    rows += [Row(row, index, each) for row, each in zip(taken, measurements, strict=True)]
+                    rows += [
+                        Row(row, index, each, not spectra.numbered)
+                        for row, each in zip(taken, measurements, strict=True)
+                    ]
                     left = sorted(set(left).difference(taken))
         except Exception as error:
             return Parsed([], Outcome("rejected", reason_for(error).removeprefix(f"{name}: ")))
@@ -136,15 +141,20 @@ def _predict(
 
 def _computed(plan: Plan, row: Row, results: Sequence[Result]) -> Computed:
     measurement, route = row.measurement, plan.routes[row.route]
-    serial = measurement.scan.serial.strip()
+    serial, faults = measurement.scan.serial.strip(), tuple[str, ...]()
     if plan.serial and serial and serial.casefold() != plan.serial.casefold():
         reason = f'the file is from serial number "{serial}", not "{plan.serial}"'
         results = [result.flagged("invalid", reason) for result in results]
-    if _predates(measurement, route):
-        results = [result.flagged("warning", "measured before the transfer was fitted") for result in results]
-    return Computed(measurement.identity, measurement.values_digest, row.position, route.setup, results)
+        faults = (reason,)
+    if predates(measurement, route):
+        results = [result.flagged("warning", PREDATES) for result in results]
+    if plan.is_check(measurement.sample_id):
+        results = [result._replace(kind="check") for result in results]
+    elif route.replicates and row.named:
+        results = [result._replace(kind="replicate") for result in results]
+    return Computed(measurement.identity, measurement.values_digest, row.position, route.setup, results, faults)
 
 
-def _predates(measurement: Measurement, route: Route) -> bool:
+def predates(measurement: Measurement, route: Route) -> bool:
     time = measurement.scan.measured_at or measurement.scan.modified_at
     return bool(time and route.fitted_at and time.timestamp() < route.fitted_at)

@@ -9,8 +9,10 @@ from nird.daemon.tasks import Task, describe
 from nird.errors import PluginError, blaming
 from nird.plugin import Output
 from nird.store import Store
+from nird.store.records import PRODUCTION
 
 GATHER_SECONDS = 0.05
+POLL_SECONDS = 2  # for revisions, which another process adds
 
 
 class Delivery(Task):
@@ -28,7 +30,7 @@ class Delivery(Task):
         while self._earlier:
             self._earlier.pop().join()
         while True:
-            last_round = self.stopping
+            last_round, before = self.stopping, self.position
             try:
                 self._catch_up()
             except Exception as error:
@@ -39,8 +41,8 @@ class Delivery(Task):
                 self.caught_up = last_round
                 if not last_round:
                     # Each write costs two syncs, which results that arrive close together can share.
-                    time.sleep(GATHER_SECONDS)
-                    self.sleep(0 if self.stopping else None)
+                    time.sleep(GATHER_SECONDS if self.position != before else 0)
+                    self.sleep(0 if self.stopping else POLL_SECONDS)
             if last_round:
                 break
         try:
@@ -57,8 +59,7 @@ class Delivery(Task):
                 return
             if self._ahead is None:
                 self._ahead = results_ahead(self.name, self._output, self._store)
-            if self._ahead:
-                results = [result for result in results if result.result_id not in self._ahead]
+            results = [each for each in results if each.kind in PRODUCTION and each.result_id not in self._ahead]
             try:
                 with blaming(self._output.name):
                     if results:

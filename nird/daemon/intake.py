@@ -137,6 +137,9 @@ class Intake(Task):
                 scanner.due = NEVER
 
         self.backlog = len(settler.pending) + len(settler.ready) + sum(len(each.files) for each in batches.under_way)
+        # Only when all that the folder holds is stored, since the rest of a set may be among it.
+        if reading and not self.backlog and scanner.due > now and not scanner.error:
+            batches.close_sets(last_chance=self._once)
         if error := self._store_error or self._folder_error or scanner.error:
             self.failed(error)
         else:

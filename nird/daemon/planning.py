@@ -9,12 +9,15 @@ import structlog
 
 from nird import __version__
 from nird.artifacts import dumps
-from nird.config import Recipe
-from nird.daemon.plans import Plan, Route
+from nird.config import Product, Recipe
+from nird.daemon.plans import Plan, Route, Rules
 from nird.daemon.preparing import Lab
 from nird.daemon.recipes import follow
+from nird.model import Model
 from nird.reading import printable
-from nird.store import Store
+from nird.source import ReadSettings
+from nird.store import Ledger, Store
+from nird.transfer import Transfer
 
 log = structlog.get_logger()
 
@@ -28,14 +31,8 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
             transfer, recipe_key = follow(transfer, model, instrument.settings, lab.registry, store)
             if not store.fitted(recipe_key):
                 log.info("transfer fitted", instrument=name, method=transfer.method, notes=list(transfer.notes))
-        store.add_artifact(model.fingerprint, dumps(model))
-        fingerprint = fitted_at = None
-        if transfer:
-            fingerprint, fitted_at = transfer.fingerprint, transfer.created_at.timestamp()
-            store.add_artifact(fingerprint, dumps(transfer), recipe_key)
-        setup = store.add_setup(model.fingerprint, fingerprint or "", vars(instrument.settings), _versions())
-        conditions = (product.pattern, product.subfolder, product.metadata)
-        routes.append(Route(product.name, *conditions, model.fingerprint, fingerprint, fitted_at, setup))
+        setup = store_setup(store, model, transfer, instrument.settings, recipe_key)
+        routes.append(route_of(product, model, transfer, setup))
     folder = printable(instrument.watch)
     return Plan(
         name,
@@ -45,6 +42,33 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
         instrument.timeout_seconds,
         tuple(routes),
         tuple(instrument.ignore),
+        instrument.checks.pattern if instrument.checks else None,
+        instrument.checks.every_hours if instrument.checks else None,
+    )
+
+
+def store_setup(
+    store: Ledger, model: Model, transfer: Transfer | None, settings: ReadSettings, recipe_key: str | None = None
+) -> int:
+    store.add_artifact(model.fingerprint, dumps(model))
+    if transfer:
+        store.add_artifact(transfer.fingerprint, dumps(transfer), recipe_key)
+    return store.add_setup(model.fingerprint, transfer.fingerprint if transfer else "", vars(settings), _versions())
+
+
+def route_of(product: Product, model: Model, transfer: Transfer | None, setup: int) -> Route:
+    return Route(
+        product.name,
+        product.pattern,
+        product.subfolder,
+        product.metadata,
+        model.fingerprint,
+        transfer.fingerprint if transfer else None,
+        transfer.created_at.timestamp() if transfer else None,
+        setup,
+        {name: Rules(**vars(each)) for name, each in product.properties.items()},
+        product.replicates.count if product.replicates else 0,
+        60 * product.replicates.within_minutes if product.replicates else 0,
     )
 
 

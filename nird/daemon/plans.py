@@ -8,6 +8,16 @@ from nird.source import ReadSettings
 from nird.spectra import Scan
 
 
+class Rules(NamedTuple):
+    """What the configuration says of one property."""
+
+    lower: float | None = None
+    upper: float | None = None
+    decimals: int | None = None
+    check_tolerance: float | None = None
+    replicate_tolerance: float | None = None
+
+
 class Route(NamedTuple):
     """One product: the conditions that its spectra meet, and what is applied to them."""
 
@@ -19,6 +29,9 @@ class Route(NamedTuple):
     transfer: str | None
     fitted_at: float | None
     setup: int
+    rules: Mapping[str, Rules]  # by property
+    replicates: int  # 0 unless scans are averaged
+    replicate_seconds: float
 
     def takes_path(self, path: str) -> bool:
         folders = path.split("/")[:-1]
@@ -42,6 +55,11 @@ class Plan(NamedTuple):
     timeout_seconds: float
     routes: tuple[Route, ...]
     ignore: tuple[str, ...]
+    check_pattern: str | None
+    check_hours: float | None
+
+    def is_check(self, sample_id: str) -> bool:
+        return bool(self.check_pattern and _matches(sample_id, self.check_pattern))
 
     def ignores(self, path: str) -> bool:
         return any(_matches_file(path, pattern) for pattern in self.ignore)

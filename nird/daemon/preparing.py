@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nird.artifacts import load_model, load_transfer
-from nird.config import Config, Product, Recipe, load_config
+from nird.config import Config, Instrument, Product, Recipe, load_config
 from nird.config.loading import folder_of, refusal
 from nird.config.overlaps import overlaps
 from nird.config.schema import absolute
-from nird.errors import NirdError, UsageError, about, blaming
+from nird.errors import NirdError, UsageError, about, blaming, unknown
 from nird.model import Model
 from nird.options import checked_options, configure
 from nird.plugin import Output, Reader, TransferMethod
@@ -95,10 +95,10 @@ def _products(config: Config, registry: Registry, problems: Problems) -> dict[st
                 registry.get(Reader, instrument.format)
         for suffix, product in instrument.products_by_key().items():
             key, setting, model = f"instruments.{name}{suffix}", product.transfer, None
-            if instrument.products and not product.name:
-                product = replace(product, name=product.model.stem)
             with problems.at(f"{key}.model"):
                 model = model_at(product.model)
+            if model:
+                problems += (f"{key}.properties: {each}" for each in property_problems(instrument, product, model))
             if isinstance(setting, Recipe):
                 _check_recipe(setting, f"{key}.transfer", registry, problems)
             if model and isinstance(setting, Path):
@@ -107,6 +107,14 @@ def _products(config: Config, registry: Registry, problems: Problems) -> dict[st
             elif model and not isinstance(setting, Path):
                 loaded[name].append(LoadedProduct(product, model, None if setting == "none" else setting))
     return loaded
+
+
+def property_problems(instrument: Instrument, product: Product, model: Model) -> Iterator[str]:
+    yield from (unknown("property", name, model.names) for name in product.properties if name not in model.names)
+    for needed, key in ((instrument.checks, "check_tolerance"), (product.replicates, "replicate_tolerance")):
+        for each in model.properties if needed else ():
+            if not each.calibrated and getattr(product.properties.get(each.name), key, None) is None:
+                yield f'"{each.name}" needs a {key}, since the model gives no interval to derive one from'
 
 
 def _check_recipe(recipe: Recipe, key: str, registry: Registry, problems: Problems) -> None:

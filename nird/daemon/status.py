@@ -2,15 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from nird.config import Config
+from nird.config import Config, Instrument
 from nird.daemon.control import STATUS, NotRunning, ask
 from nird.errors import DataError
+from nird.monitoring.checks import CheckHistory, CheckRules, check_rules
 from nird.reading import printable
 from nird.store import StoreReader
 
@@ -67,7 +68,9 @@ def read_status(config: Config, shown_files: int = SHOWN_FILES) -> Status:
     return status_at(config.state_dir, config.instruments, shown_files)
 
 
-def status_at(state_dir: Path, configured: Iterable[str] = (), shown_files: int = SHOWN_FILES) -> Status:
+def status_at(
+    state_dir: Path, configured: Mapping[str, Instrument] | None = None, shown_files: int = SHOWN_FILES
+) -> Status:
     """The instruments and outputs are the daemon's if it runs, else those configured and those that ran last."""
     daemon: Literal["running", "stopped", "not answering"] = "running"
     try:
@@ -75,9 +78,12 @@ def status_at(state_dir: Path, configured: Iterable[str] = (), shown_files: int 
     except DataError as error:
         daemon = "stopped" if isinstance(error, NotRunning) else "not answering"
         live = {"problems": [str(error)]}
+    configured = configured or {}
     with StoreReader(state_dir) as store:
         named = live.get("instruments", dict.fromkeys(configured))
-        instruments = [_instrument(store, name, each, shown_files) for name, each in named.items()]
+        instruments = [
+            _instrument(store, name, each, configured.get(name), shown_files) for name, each in named.items()
+        ]
         named = live.get("outputs", dict.fromkeys(store.active_outputs()))
         outputs = [_output(store, name, each) for name, each in named.items()]
     problems, failed_reload = live["problems"], live.get("failed_reload")
@@ -94,7 +100,9 @@ def span(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def _instrument(store: StoreReader, name: str, live: dict[str, Any] | None, shown: int) -> InstrumentStatus:
+def _instrument(
+    store: StoreReader, name: str, live: dict[str, Any] | None, configured: Instrument | None, shown: int
+) -> InstrumentStatus:
     now, problems = time.time(), list(live["problems"]) if live else []
     last = store.query(
         "SELECT file, processed_at FROM results WHERE instrument = ? ORDER BY sequence DESC LIMIT 1", name
@@ -104,6 +112,10 @@ def _instrument(store: StoreReader, name: str, live: dict[str, Any] | None, show
         silence = now - live["started"] if age is None else age
         if silence > 60 * minutes:
             problems.append(f"no result for {span(silence)}")
+    if live and (rules := live.get("checks")):
+        problems += CheckHistory(store, name, CheckRules(**rules)).problems_now()
+    elif not live and configured and configured.checks:
+        problems += CheckHistory(store, name, check_rules(configured)).problems_now()
     counts, latest = {}, []
     for state in ("rejected", "unmatched"):
         which = "FROM files INDEXED BY files_without_results WHERE instrument = ? AND state != 'done' AND state = ?"

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import asdict
 from threading import Lock, Thread
 from typing import Any
 
@@ -19,6 +20,7 @@ from nird.daemon.journal import notify
 from nird.daemon.preparing import Lab
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
 from nird.errors import DataError, NirdError, UsageError, listed
+from nird.monitoring.checks import check_rules
 from nird.store import Store
 
 TICK_SECONDS = 0.25
@@ -132,6 +134,7 @@ class Daemon:
                 "backlog": intake.backlog,
                 "started": intake.started,
                 "silent_after_minutes": settings and settings.silent_after_minutes,
+                "checks": asdict(check_rules(settings)) if settings and settings.checks else None,
             }
         stuck = time.monotonic() - self._sound_at > STUCK_SECONDS
         return {

@@ -2,7 +2,7 @@
 
 from nird.store.ledger import Ledger
 from nird.store.reading import StoreReader
-from nird.store.records import Computed, FileState, Outcome, Snapshot
+from nird.store.records import Computed, Entry, FileState, Outcome, Snapshot
 from nird.store.writing import Store
 
-__all__ = ["Computed", "FileState", "Ledger", "Outcome", "Snapshot", "Store", "StoreReader"]
+__all__ = ["Computed", "Entry", "FileState", "Ledger", "Outcome", "Snapshot", "Store", "StoreReader"]

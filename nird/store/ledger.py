@@ -7,11 +7,14 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from nird.errors import DataError
+from nird.results import COLUMNS, Result
 from nird.store.mounts import require_local
-from nird.store.reading import StoreReader
+from nird.store.reading import RESULT_COLUMNS, StoreReader
+from nird.store.records import Entry
 from nird.store.schema import migrate
 
 WAIT_SECONDS = 30  # for another writer
+ADD_RESULT = f"INSERT INTO results (measurement, setup, {RESULT_COLUMNS}) VALUES (?, ?{', ?' * len(COLUMNS)})"
 
 
 class Ledger(StoreReader):
@@ -61,6 +64,11 @@ class Ledger(StoreReader):
             self.query("INSERT OR IGNORE INTO setups VALUES (NULL, ?, ?, ?, ?)", *row)
             found = self.query("SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row)
         return int(found[0][0])
+
+    def add_results(self, entries: Sequence[Entry]) -> list[Result]:
+        """Within the caller's transaction."""
+        self.execute_many(ADD_RESULT, [(measurement, setup, *result) for measurement, setup, result in entries])
+        return [entry.result for entry in entries]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -8,10 +8,16 @@ from pathlib import Path
 from nird.store.reading import StoreReader
 from nird.store.writing import Store
 
-# Of the results after number ?1. A file that grew is stored as a chain, each link of which needs those before it.
-UNNEEDED_SOURCES = """FROM sources WHERE id NOT IN (
+# The results that stay: those after number ?1, check scans, which later ones are compared with, and the
+# replicates of an average that stays or is yet to be made.
+KEPT = """(sequence > ?1 OR kind = 'check' OR measurement IN (
+    SELECT measurement FROM replicates WHERE average IS NULL
+    OR average IN (SELECT measurement FROM results WHERE sequence > ?1 AND kind = 'average')
+))"""
+# A file that grew is stored as a chain, each link of which needs those before it.
+UNNEEDED_SOURCES = f"""FROM sources WHERE id NOT IN (
     WITH RECURSIVE needed (id) AS (
-        SELECT source FROM results JOIN measurements ON measurements.id = measurement WHERE sequence > ?1
+        SELECT source FROM results JOIN measurements ON measurements.id = measurement WHERE {KEPT}
         UNION SELECT parent FROM sources JOIN needed USING (id) WHERE parent IS NOT NULL
     ) SELECT id FROM needed
 )"""
@@ -37,14 +43,16 @@ def prune(state_dir: Path, before: datetime, outputs: Collection[str], *, confir
         pruning = _survey(store, before, outputs)
         with store.transaction():
             store.query(f"DELETE {UNNEEDED_SOURCES}", pruning.last_sequence)
-            store.query("DELETE FROM results WHERE sequence <= ?", pruning.last_sequence)
+            store.query(f"DELETE FROM results WHERE NOT {KEPT}", pruning.last_sequence)
+            for table in ("faults", "replicates"):
+                store.query(f"DELETE FROM {table} WHERE measurement NOT IN (SELECT measurement FROM results)")
         if store.query("PRAGMA freelist_count") != [(0,)]:
             store.query("VACUUM")
     return pruning
 
 
 def _survey(store: StoreReader, before: datetime, outputs: Collection[str]) -> Pruning:
-    # Only an unbroken run from the start, so that a wrong clock drops no more and sequence numbers keep no gaps.
+    # Only an unbroken run from the start, so that a wrong clock drops no more.
     [(last_old,)] = store.query(
         """SELECT coalesce(
             (SELECT sequence - 1 FROM results WHERE julianday(processed_at) >= julianday(?) ORDER BY sequence LIMIT 1),
@@ -53,8 +61,8 @@ def _survey(store: StoreReader, before: datetime, outputs: Collection[str]) -> P
     )
     positions = {name: store.position(name) for name in (*outputs, *store.active_outputs())}
     last = min([last_old, *positions.values()])
-    count = "SELECT count(*) FROM results WHERE sequence > ? AND sequence <= ?"
-    [(results,)], [(held_back,)] = store.query(count, 0, last), store.query(count, last, last_old)
+    [(results,)] = store.query(f"SELECT count(*) FROM results WHERE NOT {KEPT}", last)
+    [(held_back,)] = store.query("SELECT count(*) FROM results WHERE sequence > ? AND sequence <= ?", last, last_old)
     [(sources, size)] = store.query(f"SELECT count(*), total(length(data)) {UNNEEDED_SOURCES}", last)
     waiting = [name for name, position in positions.items() if position < last_old]
     return Pruning(results, sources, int(size), held_back, waiting, last)

@@ -1,7 +1,7 @@
 """Questions to the store. They are safe to ask while a daemon writes to it."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -10,11 +10,15 @@ from typing import Any, NamedTuple, Self
 
 from nird.errors import DataError, about
 from nird.results import COLUMNS, Result
-from nird.store.records import FileState
+from nird.store.records import Entry, FileState
 from nird.store.schema import FILE_NAME, MIGRATIONS, migrate, version_of
 
 RESULT_COLUMNS = ", ".join(COLUMNS)
 MOST_PARAMETERS = 500
+# A condition on `results`: no later revision stands in for the row.
+CURRENT = """NOT EXISTS (SELECT 1 FROM results AS later INDEXED BY revisions WHERE later.revision > 0
+    AND later.measurement = results.measurement AND later.property = results.property
+    AND later.revision > results.revision)"""
 
 
 class FileRecord(NamedTuple):
@@ -62,6 +66,8 @@ class StoreReader:
         instrument: str | None = None,
         sample: str | None = None,
         since: datetime | None = None,
+        kinds: Collection[str] = (),
+        current: bool = False,
     ) -> tuple[list[Result], int]:
         """A page of results in the order stored, and the `after` of the next page."""
         conditions = {
@@ -73,9 +79,14 @@ class StoreReader:
         }
         given = {clause: value for clause, value in conditions.items() if value is not None}
         where = " AND ".join(given)
+        if kinds:
+            where += f" AND kind IN ({','.join('?' * len(kinds))})"
+        if current:
+            where += f" AND {CURRENT}"
         rows = self.query(
             f"SELECT {RESULT_COLUMNS}, sequence FROM results WHERE {where} ORDER BY sequence LIMIT ?",
             *given.values(),
+            *kinds,
             limit,
         )
         return [Result._make(row[:-1]) for row in rows], rows[-1][-1] if rows else after
@@ -86,6 +97,21 @@ class StoreReader:
         while page:
             yield page
             page, after = self.results(after=after, **filters)
+
+    def entries(self, where: str, *parameters: object) -> list[Entry]:
+        """The results that meet an SQL condition, in the order stored."""
+        sql = f"SELECT measurement, setup, {RESULT_COLUMNS} FROM results WHERE {where} ORDER BY +sequence"
+        return [Entry(row[0], row[1], Result._make(row[2:])) for row in self.query(sql, *parameters)]
+
+    def current(self, measurement: int) -> list[Entry]:
+        """A measurement's highest revision of each property."""
+        # Through the sample's index, since one on measurements would slow every backlog down.
+        where = "sample_id = (SELECT sample_id FROM measurements WHERE id = ?1) AND measurement = ?1"
+        return list({entry.result.property: entry for entry in self.entries(where, measurement)}.values())
+
+    def replicates(self, average: int) -> list[int]:
+        rows = self.query("SELECT measurement FROM replicates WHERE average = ? ORDER BY measurement", average)
+        return [measurement for (measurement,) in rows]
 
     def files_without_results(self, instrument: str) -> list[FileRecord]:
         rows = self.query(

@@ -7,6 +7,7 @@ from nird.exports import Export
 from nird.results import Result
 
 FileState = Literal["done", "rejected", "unmatched", "ignored"]
+PRODUCTION = ("sample", "average")  # the kinds of result that reach the outputs
 
 
 class Snapshot(NamedTuple):
@@ -26,6 +27,15 @@ class Computed(NamedTuple):
     position: int
     setup: int
     results: Sequence[Result]
+    faults: tuple[str, ...] = ()  # why the daemon made them invalid
+
+
+class Entry(NamedTuple):
+    """A result, the measurement that it is of, and the setup that made it."""
+
+    measurement: int
+    setup: int
+    result: Result
 
 
 class Outcome(NamedTuple):

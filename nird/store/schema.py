@@ -68,7 +68,22 @@ MIGRATIONS = (
     CREATE INDEX results_by_instrument ON results (instrument);
     CREATE INDEX results_by_loose_id ON results ({LOOSE_ID});
     CREATE INDEX results_by_series ON results (instrument, product, property);
+    CREATE INDEX revisions ON results (measurement, property, revision) WHERE revision > 0;
+    CREATE INDEX results_by_id ON results (result_id);
     CREATE INDEX results_of_checks ON results (instrument, product, sample_id) WHERE kind = 'check';
+
+    -- What the daemon knew against a measurement and its spectrum does not show. A replay repeats these.
+    CREATE TABLE faults (measurement INTEGER NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL);
+    CREATE INDEX faults_by_measurement ON faults (measurement);
+
+    -- Scans that are averaged. A set is known by its first scan. Its `average` is a row in measurements that
+    -- points at that scan's source, or NULL while the set waits for more. Times are seconds since 1970.
+    CREATE TABLE replicates (
+        measurement INTEGER PRIMARY KEY, first INTEGER NOT NULL, average INTEGER,
+        instrument TEXT NOT NULL, product TEXT NOT NULL, sample_id TEXT NOT NULL,
+        wanted INTEGER NOT NULL, measured REAL NOT NULL, stored REAL NOT NULL
+    );
+    CREATE INDEX replicates_by_average ON replicates (average, instrument, sample_id);
 
     -- Laboratory values. A corrected one stays, with `current` 0. `value` is NULL for text such as "<0.1".
     CREATE TABLE reference_values (

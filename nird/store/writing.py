@@ -2,22 +2,20 @@
 
 import fcntl
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from nird.errors import DataError
 from nird.exports import Export, Exports
-from nird.results import COLUMNS, Result
+from nird.results import Result
 from nird.store.ledger import Ledger
-from nird.store.reading import RESULT_COLUMNS
-from nird.store.records import Computed, Outcome, Snapshot
+from nird.store.records import Computed, Entry, Outcome, Snapshot
 
-RESULT_PLACES = ", ".join("?" * len(COLUMNS))
 INSERTS = {
     "sources": "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
     "measurements": "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-    "results": f"INSERT INTO results (measurement, setup, {RESULT_COLUMNS}) VALUES (?, ?, {RESULT_PLACES})",
+    "faults": "INSERT INTO faults VALUES (?, 'invalid', ?)",
     "exports": "INSERT OR REPLACE INTO exports VALUES (?, ?, ?, ?)",
     "files": "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
 }
@@ -82,10 +80,18 @@ class Store(Ledger):
     def set_position(self, output: str, position: int) -> None:
         self.query("INSERT OR REPLACE INTO outputs VALUES (?, ?)", output, position)
 
-    def record(self, instrument: str, handled: Sequence[tuple[Snapshot, Outcome]]) -> list[Result]:
-        """Note what became of these files, and add the results of measurements that are new. Return those."""
+    def record(
+        self,
+        instrument: str,
+        handled: Sequence[tuple[Snapshot, Outcome]],
+        add: Callable[[list[Entry]], list[Result]] | None = None,
+    ) -> list[Result]:
+        """Note what became of these files, and add the results of measurements that are new. Return those.
+
+        `add` takes the place of `add_results`, in the same transaction.
+        """
         rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in INSERTS}
-        added: list[Result] = []
+        entries: list[Entry] = []
         with self.transaction():
             last_id = {"sources": 0, "measurements": 0} | dict(self.query("SELECT name, seq FROM sqlite_sequence"))
             contents = self._last_contents(instrument, [snapshot.path for snapshot, _ in handled])
@@ -95,7 +101,8 @@ class Store(Ledger):
                 last = contents.get(path)
                 parent = last if last and sha256(memoryview(data)[: last.size]).digest() == last.sha256 else None
                 source = last_id["sources"] + 1
-                for each, results in _new(outcome.measurements, known, path, grew=parent is not None):
+                for each in _new(outcome.measurements, known, path, grew=parent is not None):
+                    results = each.results
                     last_id["sources"] = source
                     number = last_id["measurements"] = last_id["measurements"] + 1
                     about = (instrument, results[0].sample_id, results[0].measured_at, source, each.position)
@@ -105,8 +112,9 @@ class Store(Ledger):
                     if outcome.export and any(result.status != "invalid" for result in results):
                         exports.add(outcome.export)
                         rows["exports"].append((instrument, *outcome.export))
-                    rows["results"] += [(number, each.setup, *result) for result in results]
-                    added += results
+                    if each.faults:
+                        rows["faults"] += [(number, reason) for reason in each.faults]
+                    entries += [Entry(number, each.setup, result) for result in results]
                 if last_id["sources"] == source:
                     last = contents[path] = Content(source, len(data), sha256(data).digest())
                     stored = (parent.source, data[parent.size :]) if parent else (None, data)
@@ -115,7 +123,7 @@ class Store(Ledger):
                 rows["files"].append((instrument, path, signature, *state))
             for table, sql in INSERTS.items():
                 self.execute_many(sql, rows[table])
-        return added
+            return (add or self.add_results)(entries)
 
     def _last_contents(self, instrument: str, paths: Sequence[bytes]) -> dict[bytes, Content]:
         sql = """SELECT files.path, source, size, sha256 FROM files JOIN sources ON sources.id = source
@@ -141,10 +149,10 @@ class Store(Ledger):
 
 def _new(
     measurements: Sequence[Computed], known: dict[bytes, list[Earlier]], path: bytes, *, grew: bool
-) -> Iterator[tuple[Computed, Sequence[Result]]]:
+) -> Iterator[Computed]:
     """The measurements not yet known, which become so. One that repeats another's values is invalid."""
     for each in measurements:
-        earlier, results = known.setdefault(each.values_digest, []), each.results
+        earlier, results, judged = known.setdefault(each.values_digest, []), each.results, each
         if earlier:
             if any(other.identity == each.identity for other in earlier):
                 continue
@@ -156,5 +164,6 @@ def _new(
                 " a stuck export or a copy"
             )
             results = [result.flagged("invalid", reason) for result in results]
+            judged = each._replace(results=results, faults=(*each.faults, reason))
         earlier.append(Earlier(each.identity, results[0].sample_id, results[0].measured_at, each.position, path))
-        yield each, results
+        yield judged
