@@ -1,0 +1,112 @@
+"""What outputs to a server share: secrets, the choice of TLS, and errors that are safe to show."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from nird import DataError, NirdError, Output, Result, UsageError
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+MOST_TIMEOUT_SECONDS = 600
+
+
+@dataclass(kw_only=True)
+class RemoteOutput(Output):
+    """Connects anew for each write, so that no connection goes stale between two samples.
+
+    Options named `..._from` name a secret. They are looked up on connecting, as `nird check` runs outside the unit.
+    No message repeats such an option or an address that was refused: a secret may have been pasted there.
+    """
+
+    library: ClassVar[str]
+
+    site: str = ""
+    tls: bool | None = None
+    ca_file: Path | None = None
+    timeout_seconds: float = 10
+
+    def __post_init__(self) -> None:
+        self._secrets: set[str] = set()
+        self._acknowledged: set[Result] = set()
+        if not find_spec(self.library):
+            raise UsageError(f'{self.name} needs {self.library}; in nird\'s checkout, run pip install ".[{self.name}]"')
+        if not 0 < self.timeout_seconds <= MOST_TIMEOUT_SECONDS:
+            raise UsageError(f"timeout_seconds must be above 0 and at most {MOST_TIMEOUT_SECONDS}")
+        if len(self.site) > 100 or not self.site.isprintable():
+            raise UsageError("site must be one line of at most 100 characters")
+        for option, name in vars(self).items():
+            if option.endswith("_from") and name is not None and not re.fullmatch(r"\w[\w.-]{0,200}", name):
+                raise UsageError(f"{option} takes the name of a credential or an environment variable, not the secret")
+        if self.ca_file:
+            if self.tls is False:
+                raise UsageError("ca_file has no use with tls: false")
+            self.tls_context()
+
+    def send(self, results: Sequence[Result]) -> Iterator[Sequence[Result]]:
+        """Send the results in order, and yield each part once the server has acknowledged it."""
+        raise NotImplementedError
+
+    def write(self, results: Sequence[Result]) -> None:
+        # If each try began at the start, a server that limits its rate would never see the end of a long batch.
+        waiting = [result for result in results if result not in self._acknowledged]
+        try:
+            for part in self.send(waiting) if waiting else ():
+                self._acknowledged.update(part)
+        except Exception as error:
+            text = str(error) if isinstance(error, NirdError) else f"{type(error).__name__}: {error}"
+            for secret in sorted(self._secrets, key=len, reverse=True):
+                text = text.replace(secret, "***")
+            raise DataError(" ".join(text.split())) from None
+        self._acknowledged.clear()
+
+    def secret(self, option: str) -> str | None:
+        """The systemd credential or else the environment variable that this option names, if it is set."""
+        if (name := getattr(self, option)) is None:
+            return None
+        folder = os.environ.get("CREDENTIALS_DIRECTORY")
+        try:
+            stored = folder and (path := Path(folder, name)).exists()
+            value = (path.read_bytes() if stored else os.environb.get(name.encode(), b"")).decode("utf-8-sig")
+        except (OSError, UnicodeError):
+            raise DataError(f"the secret that {option} names cannot be read as UTF-8 text") from None
+        if not (value := value.rstrip("\r\n")):
+            raise DataError(f"{option} names no systemd credential or environment variable, or an empty one")
+        if not value.isprintable():
+            raise DataError(f"the secret that {option} names must be one line of text")
+        self._secrets.add(value)
+        return value
+
+    def encrypts(self, host: str) -> bool:
+        return bool(self.ca_file) or not is_local(host) if self.tls is None else self.tls
+
+    def tls_context(self) -> "SSLContext":
+        """Verifies the chain and the host's name, against `ca_file` or else the system's authorities."""
+        import ssl
+
+        try:
+            return ssl.create_default_context(cafile=self.ca_file)
+        except OSError as error:
+            reason = "it holds no certificate in PEM form" if isinstance(error, ssl.SSLError) else error.strerror
+            raise UsageError(f"ca_file {self.ca_file}: {reason}") from None
+
+
+def is_local(host: str) -> bool:
+    """Whether it is loopback or a Unix socket. Names are not resolved, since the answer could change."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost" or host.startswith("/")
+
+
+def check_address(host: str, port: int | None) -> None:
+    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F.]*(:[0-9a-fA-F.]*){2,}", host):
+        raise UsageError("host takes one name or address, without a scheme, user, password or port")
+    if port is not None and not 0 < port < 2**16:
+        raise UsageError("port must be from 1 to 65535")
