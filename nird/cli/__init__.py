@@ -34,6 +34,7 @@ COMMANDS = [
     "monitor",
     "correction",
     "event",
+    "export",
     "retry",
     "reload",
     "backup",

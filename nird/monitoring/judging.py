@@ -65,7 +65,7 @@ def judge(
     sep = statistics.sep_test(errors, expected, degrees) if degrees > 0 else None
     findings += [*_failed_tests(bias, sep, slope), *_broken_rules(violations[first:])]
     levels = {each.level for each in findings}
-    state: State = "alarm" if "alarm" in levels else "warning" if levels else "ok" if bias else "too few"
+    state: State = "alarm" if "alarm" in levels else "too few" if not bias else "warning" if levels else "ok"
     sloped = bool(slope and slope.level == "alarm")
     wanted = sloped or (bias and bias.level != "ok")
     proposal = _propose(reference, predicted, expected, sloped, applied) if wanted else None

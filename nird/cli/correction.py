@@ -1,0 +1,69 @@
+"""nird correction"""
+
+from pathlib import Path
+
+import click
+
+from nird.cli import arguments as arg
+from nird.cli.printing import print_json, print_table, printable
+
+
+@click.group()
+def command() -> None:
+    """Accept, withdraw and list corrections of bias or slope."""
+
+
+def _naming_a_series(command: arg.Command) -> arg.Command:
+    for option in (
+        click.option("--note", default="", metavar="TEXT", help="Why, or who decided."),
+        click.option("--product", metavar="NAME", help="Where the instrument has several."),
+        click.option("--property", "name", required=True, metavar="NAME"),
+        click.option("--instrument", required=True, metavar="NAME"),
+        arg.config,
+    ):
+        command = option(command)
+    return command
+
+
+@command.command()
+@_naming_a_series
+def accept(config: Path, instrument: str, product: str | None, name: str, note: str) -> None:
+    """Apply what `nird monitor` proposes to all later results. It replaces the last correction."""
+    from nird.config import load_config
+    from nird.monitoring import decisions
+    from nird.store import Ledger
+
+    with Ledger(load_config(config).state_dir) as store:
+        new = decisions.accept(store, instrument, product, name, note)
+    line = f"{new.slope:.5g} × uncorrected {new.bias:+.4g}"
+    print(printable(f"Correction {new.id}: from now on, {new.property} on {new.instrument} is {line}."))
+
+
+@command.command()
+@_naming_a_series
+def withdraw(config: Path, instrument: str, product: str | None, name: str, note: str) -> None:
+    """Leave later results uncorrected."""
+    from nird.config import load_config
+    from nird.monitoring import decisions
+    from nird.store import Ledger
+
+    with Ledger(load_config(config).state_dir) as store:
+        new = decisions.withdraw(store, instrument, product, name, note)
+    print(printable(f"From now on, {new.property} on {new.instrument} is uncorrected."))
+
+
+@command.command("list")
+@arg.config
+@arg.as_json
+def list_(config: Path, as_json: bool) -> None:
+    """Show every correction, oldest first."""
+    from nird.config import load_config
+    from nird.monitoring.decisions import Correction, corrections
+    from nird.store import StoreReader
+
+    with StoreReader(load_config(config).state_dir) as store:
+        found = corrections(store)
+    if as_json:
+        print_json([each._asdict() for each in found])
+    else:
+        print_table(Correction._fields, found)

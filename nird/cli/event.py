@@ -1,0 +1,55 @@
+"""nird event"""
+
+from pathlib import Path
+
+import click
+
+from nird.cli import arguments as arg
+from nird.cli.printing import print_json, print_table, printable
+from nird.errors import UsageError, unknown
+
+
+@click.group()
+def command() -> None:
+    """Note and list events, such as a lamp change."""
+
+
+@command.command()
+@click.argument("text")
+@arg.config
+@click.option("--instrument", required=True, metavar="NAME")
+@click.option("--at", metavar="TIME", help="When it happened, as 2026-03-01 or 2026-03-01T14:00. Default: now.")
+def add(text: str, config: Path, instrument: str, at: str | None) -> None:
+    """Note an event. The instrument's charts begin a new period with it."""
+    from nird.config import load_config
+    from nird.monitoring.decisions import add_event, corrections
+    from nird.store import Ledger
+
+    loaded = load_config(config)
+    if instrument not in loaded.instruments:
+        raise UsageError(unknown("instrument", instrument, loaded.instruments))
+    with Ledger(loaded.state_dir) as store:
+        event = add_event(store, instrument, printable(text), arg.moment("--at", at) if at else None)
+        in_force = [each for each in corrections(store) if (each.instrument, each.state) == (instrument, "in force")]
+    print(f"A new period of {instrument} begins at {event.at[:19]}.")
+    for each in in_force:
+        print(
+            printable(f"Correction {each.id} of {each.property} stays in force; withdraw it if this cured its cause.")
+        )
+
+
+@command.command("list")
+@arg.config
+@arg.as_json
+def list_(config: Path, as_json: bool) -> None:
+    """Show every event, oldest first."""
+    from nird.config import load_config
+    from nird.monitoring.decisions import Event, events
+    from nird.store import StoreReader
+
+    with StoreReader(load_config(config).state_dir) as store:
+        found = events(store)
+    if as_json:
+        print_json([each._asdict() for each in found])
+    else:
+        print_table(Event._fields, found)
