@@ -151,12 +151,24 @@ def _narrowed(value: Reference, scans: list[Scanned], any_property: bool) -> Joi
         if len(products := {each.product for each in scans} - {""}) > 1:
             return Joined(value, "ambiguous", why=f"scanned as {listed(sorted(products))}; add a product column")
         scans.sort(key=lambda each: each.measured)
-        if scans[-1].measured - scans[0].measured > SAME_SAMPLE_DAYS * DAY:
+        if scans[-1].measured - scans[0].measured > SAME_SAMPLE_DAYS * DAY or _disagree(scans):
             days = f"{scans[0].measured_at[:10]} and {scans[-1].measured_at[:10]}"
             return Joined(value, "ambiguous", why=f"scanned on {days}; give the day of its scan in a date column")
     if not any_property and not all(same_unit(value.unit, each.unit) for each in scans):
         return Joined(value, "unmatched", why=f"its results are not in {value.unit}")
     return Joined(value, "joined", scans)
+
+
+def _disagree(scans: list[Scanned]) -> bool:
+    """Whether an instrument's intervals on different days exclude each other, as when IDs start again each day."""
+    firsts: dict[tuple[str, ...], tuple[str, float, float]] = {}
+    for each in scans:
+        if each.half_width and isinstance(each.estimate, float):
+            key, today = (each.instrument, each.property, each.model, each.correction), each.measured_at[:10]
+            day, estimate, half_width = firsts.setdefault(key, (today, each.estimate, each.half_width))
+            if day != today and abs(each.estimate - estimate) > each.half_width + half_width:
+                return True
+    return False
 
 
 def _near(day: str, scans: list[Scanned]) -> list[Scanned]:
