@@ -19,6 +19,7 @@ NAMES = (
     "soak",
     "daemon",
     "memory",
+    "web",
 )
 
 

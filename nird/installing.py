@@ -14,6 +14,7 @@ USER = "nird"
 DESTINATIONS = {
     "nird.sysusers": Path("/etc/sysusers.d/nird.conf"),
     "nird.service": Path("/etc/systemd/system/nird.service"),
+    "nird-web.service": Path("/etc/systemd/system/nird-web.service"),
 }
 OURS = "# nird's "
 

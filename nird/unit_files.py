@@ -25,7 +25,7 @@ class Layout:
     config: Path
     watched: list[Path]
     read: list[Path]
-    written: list[Path]  # folders
+    written: list[Path]  # folders, state_dir first
 
 
 def shipped(in_wheel: str, in_checkout: str, name: str) -> str:
@@ -61,7 +61,7 @@ def render(name: str, layout: Layout) -> str:
         "/etc/nird/nird.yaml": _word(str(layout.config).replace("$", "$$")),
     }
     text = re.sub("|".join(places), lambda found: places[found[0]], text)
-    if lines := _additions(layout):
+    if lines := [*(_additions if name == "nird.service" else _readers_additions)(layout), *_python_path()]:
         text = text.replace("\n[Install]\n", "\n".join(["\n# For this installation.", *lines, "\n[Install]\n"]))
     return text
 
@@ -80,13 +80,25 @@ def _additions(layout: Layout) -> list[str]:
     lines = [f"ReadWritePaths={_word(f'-{each}')}" for each in folders]
     exposed = [each for each in layout.watched if {STATE, *folders}.intersection(_real(each).parents)]
     lines += [f"ReadOnlyPaths={_word(f'-{each}')}" for each in dict.fromkeys(exposed)]
-    used = [*layout.watched, *layout.read, *layout.written]
-    if any(form.is_relative_to(top) for each in used for form in (each, _real(each)) for top in TEMPORARY):
+    if _temporary([*layout.watched, *layout.read, *layout.written]):
         lines += ["PrivateTmp=no", "CacheDirectory=nird", "Environment=TMPDIR=/var/cache/nird"]
-    entries = [_real(Path(each)) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
-    if _real(PACKAGE.parent) in entries:
-        lines.append(f"Environment={_word(f'PYTHONPATH={PACKAGE.parent}')}")
     return lines
+
+
+def _readers_additions(layout: Layout) -> list[str]:
+    """A dynamic user always has a private /tmp, so what it needs of the real one is brought in."""
+    return [f"BindReadOnlyPaths={_word(f'-{each}')}" for each in _temporary([*layout.read, layout.written[0]])]
+
+
+def _temporary(paths: list[Path]) -> list[Path]:
+    return [
+        each for each in paths if any(form.is_relative_to(top) for form in (each, _real(each)) for top in TEMPORARY)
+    ]
+
+
+def _python_path() -> list[str]:
+    entries = [_real(Path(each)) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+    return [f"Environment={_word(f'PYTHONPATH={PACKAGE.parent}')}"] if _real(PACKAGE.parent) in entries else []
 
 
 def _above_shares(folder: Path) -> Path:

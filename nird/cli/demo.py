@@ -12,17 +12,25 @@ from nird.cli.printing import print_table, tell
 @click.argument("folder", metavar="[DIR]", type=arg.PATH, default="nird-demo")
 @arg.plugin_dirs
 def command(folder: Path, plugin_dirs: tuple[Path, ...]) -> None:
-    """Run a simulated lab from calibration to results, and leave it to play with."""
+    """Run a simulated lab from calibration to a drift alarm, and leave it to play with."""
     from shlex import quote
 
     from nird.demo import run_demo
 
-    lab, rows = run_demo(folder, plugin_dirs, tell)
-    print("\nRMSEP on simulated samples that the model has not seen:\n")
+    lab, rows, alarms = run_demo(folder, plugin_dirs, tell)
+    print("\nRMSEP on simulated samples that the model has not seen, before the drift:\n")
     print_table(["instrument", "property", "before transfer", "after transfer", "on the master"], rows)
+    print("\nAlarms from the laboratory's values:\n")
+    for each in alarms:
+        print(f"  {each.instrument}, {each.property}:", *(f"    {found.text}" for found in each.findings), sep="\n")
+        if each.proposal:
+            print(f"    proposed, not applied: slope {each.proposal.slope:.4g}, bias {each.proposal.bias:+.3g}")
     here = quote(str(lab))
     print(
-        f"\nThe lab is in {lab}. To go on, start the daemon and give it more scans:\n\n"
+        f"\nThe lab is in {lab}. To see the drift, in the terminal and on the dashboard:\n\n"
+        f"  nird monitor --config {here}/nird.yaml\n"
+        f"  nird web --config {here}/nird.yaml    # then open http://127.0.0.1:8750/\n\n"
+        "To go on, start the daemon and give it more scans:\n\n"
         f"  nird run --config {here}/nird.yaml &\n"
         f"  cp {here}/spare/intake/* {here}/inbox/intake/\n"
         f"  nird results --config {here}/nird.yaml"

@@ -16,11 +16,11 @@ from nird.errors import UsageError
 @click.option(
     "--print",
     "name",
-    type=click.Choice(["nird.service", "nird.sysusers"]),
+    type=click.Choice(["nird.service", "nird-web.service", "nird.sysusers"]),
     default="nird.service",
-    help="The file to print. Default: the unit.",
+    help="The file to print. Default: the daemon's unit.",
 )
-@click.option("--install", is_flag=True, help="As root: make the user and the folders, and install the unit.")
+@click.option("--install", is_flag=True, help="As root: make the user and the folders, and install the units.")
 def command(folder: Path | None, config: Path | None, name: str, install: bool) -> None:
     """Write a starting configuration if there is none, and print or install its systemd unit."""
     from nird import installing, unit_files
@@ -43,6 +43,7 @@ def command(folder: Path | None, config: Path | None, name: str, install: bool) 
         for step in installing.install(layout):
             tell(step)
         tell("Start it with `systemctl enable --now nird` or, if it is running, `systemctl restart nird`.")
+        tell("For the dashboard, do the same with nird-web.")
     else:
         tell(
             f"Wrote the example {path}. Edit it, then:" if new else f"Kept {path}. Next:",

@@ -10,6 +10,7 @@ from starlette.responses import Response, StreamingResponse
 
 from nird.errors import NirdError
 from nird.results import COLUMNS, csv_lines
+from nird.store.records import PRODUCTION
 from nird.web import queries
 from nird.web.lab import Lab
 from nird.web.parameters import moment, named_result, number, text
@@ -75,7 +76,7 @@ def download(lab: Lab, request: Request) -> Response:
         # The byte order mark makes Excel read UTF-8.
         yield "\ufeff" + ",".join(COLUMNS) + "\r\n"
         with lab.store() as store:
-            for page in store.pages(since=since, **filters):
+            for page in store.pages(since=since, kinds=PRODUCTION, current=True, **filters):
                 yield "\r\n".join(csv_lines(page)) + "\r\n"
 
     headers = {"Content-Disposition": 'attachment; filename="nird-results.csv"'}

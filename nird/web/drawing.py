@@ -57,4 +57,4 @@ def curve(x: Vector, y: Vector) -> Curve | None:
         x, y = x[kept], y[kept]
     across, up = Scale(float(x.min()), float(x.max())), upward(y.tolist())
     vertices = " ".join(f"{across(one)},{up(other)}" for one, other in zip(x.tolist(), y.tolist(), strict=True))
-    return Curve(across.ticks(), up.ticks(), vertices)
+    return Curve(across.ticks(8), up.ticks(), vertices)

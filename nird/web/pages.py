@@ -27,7 +27,9 @@ def overview(lab: Lab, _: Request) -> Response:
     problems = list(filter(None, [*status.problems, status.failed_reload, lab.config_problem]))
     with lab.store() as store:
         rows = queries.latest(store, LATEST)
-    return _page("overview.html", "/", status=status, problems=problems, alarms=alarms, rows=rows)
+    return _page(
+        "overview.html", "/", status=status, problems=problems, alarms=alarms, rows=rows, decimals=lab.decimals()
+    )
 
 
 def results(lab: Lab, request: Request) -> Response:
@@ -45,6 +47,7 @@ def results(lab: Lab, request: Request) -> Response:
         rows=rows[:PAGE],
         before=rows[PAGE - 1].sequence if len(rows) > PAGE else None,
         similar=similar,
+        decimals=lab.decimals(),
         filters={"sample": sample, "instrument": instrument},
         instruments=dict.fromkeys(filter(None, [*lab.config().instruments, instrument])),
     )
@@ -60,7 +63,8 @@ def result(lab: Lab, request: Request) -> Response:
             axes = ", ".join(each for each in (spectrum.y_kind, spectrum.x_unit) if each != "unknown")
         except NirdError as error:
             line, missing, axes = None, str(error), ""
-    return _page("result.html", "/results", row=row, others=others, curve=line, missing=missing, axes=axes)
+    drawn = {"curve": line, "missing": missing, "axes": axes}
+    return _page("result.html", "/results", row=row, others=others, decimals=lab.decimals(), **drawn)
 
 
 def charts(lab: Lab, request: Request) -> Response:
@@ -103,8 +107,10 @@ def _figure(value: float, digits: int = 4) -> str:
     return f"{value:{'.0f' if 10 ** (digits - 1) <= abs(value) < 1e12 else f'#.{digits}g'}}".replace("-", "−")
 
 
-def _reported(value: float | str) -> str:
-    """A value that was rounded to configured decimals stays as it is."""
+def _reported(value: float | str, decimals: int | None) -> str:
+    """A value that the daemon rounded is never rounded again, even if the configuration has changed since."""
+    if not isinstance(value, str) and decimals is not None and round(value, decimals) == value:
+        return f"{value:.{decimals}f}"
     if isinstance(value, str) or float(f"{value:.9g}") == value:
         return str(value)
     return _figure(value)

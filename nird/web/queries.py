@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nird.reading import printable
 from nird.results import Result
 from nird.store import StoreReader
-from nird.store.reading import RESULT_COLUMNS
+from nird.store.reading import CURRENT, RESULT_COLUMNS
 
 PAGE = 100
 MOST_SUGGESTIONS = 30
@@ -72,12 +72,7 @@ def failed_files(store: StoreReader, limit: int = PAGE, skip: int = 0) -> list[F
 
 
 def _rows(store: StoreReader, where: str, *parameters: object, limit: int) -> list[Row]:
-    sql = f"""SELECT {RESULT_COLUMNS}, sequence, measurement, EXISTS (
-            SELECT 1 FROM results later INDEXED BY results_by_sample
-            WHERE later.sample_id = shown.sample_id AND later.sequence > shown.sequence
-            AND (later.measurement, later.property) = (shown.measurement, shown.property)
-            AND later.revision > shown.revision
-        ) FROM results shown WHERE {where} ORDER BY sequence DESC LIMIT ?"""
-    return [
-        Row(Result._make(row[:-3]), row[-3], row[-2], bool(row[-1])) for row in store.query(sql, *parameters, limit)
-    ]
+    sql = f"""SELECT {RESULT_COLUMNS}, sequence, measurement, NOT ({CURRENT}) FROM results
+        WHERE {where} ORDER BY sequence DESC LIMIT ?"""
+    rows = store.query(sql, *parameters, limit)
+    return [Row(Result._make(row[:-3]), row[-3], row[-2], bool(row[-1])) for row in rows]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvicorn
 
-from nird.errors import UsageError, about
+from nird.errors import NirdError, UsageError, about
 from nird.web.access import Guard, is_loopback
 from nird.web.app import build_app
 from nird.web.lab import Lab
@@ -24,7 +24,11 @@ def serve(config: Path, plugin_dirs: Sequence[Path], host: str, port: int, tell:
             f'--host "{host}" would show the results to other machines, so it needs a password;'
             f" set {PASSWORD}, or a systemd credential of that name"
         )
-    app = Guard(build_app(Lab(config, plugin_dirs)), password)
+    lab = Lab(config, plugin_dirs)
+    # So that the first visitor does not wait for SciPy and the check history. Pages report a store's faults.
+    with suppress(NirdError):
+        lab.charts()
+    app = Guard(build_app(lab), password)
     family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with about(f"cannot listen on {name}:{port}"):
         listener = socket.create_server((host, port), family=family)
@@ -48,5 +52,5 @@ def serve(config: Path, plugin_dirs: Sequence[Path], host: str, port: int, tell:
 def _password() -> str | None:
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     if folder and (path := Path(folder, PASSWORD)).exists():
-        return os.fsdecode(path.read_bytes()).rstrip("\r\n")
+        return path.read_text("utf-8-sig", "surrogateescape").rstrip("\r\n")
     return os.environ.get(PASSWORD)

@@ -28,12 +28,12 @@ def values(unit, key):
     return re.findall(rf"^{key}=(.*)", unit, re.M)
 
 
-def verified(folder, text):
+def verified(folder, text, name="nird.service"):
     """Check the unit, and return systemd's account of how it read it."""
-    (unit := folder / "nird.service").write_text(text)
+    (unit := folder / name).write_text(text)
     command = ["systemd-analyze", "verify", unit]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "nird.service" not in done.stdout + done.stderr  # it exits 0 after a warning
+    assert name not in done.stdout + done.stderr  # it exits 0 after a warning
     security = ["systemd-analyze", "security", "--offline=true", "--threshold=20", unit]
     subprocess.run(security, capture_output=True, check=True)
     return subprocess.run(
@@ -45,6 +45,16 @@ def verified(folder, text):
 def test_the_shipped_unit_verifies_and_is_hardened(tmp_path):
     text = re.sub(r"/opt/nird/bin/\w+", sys.executable, (ROOT / "systemd/nird.service").read_text())
     assert "Type: notify" in verified(tmp_path, text)
+
+
+@needs_systemd
+def test_the_dashboards_unit_verifies_and_can_write_nothing(tmp_path):
+    config = configure(tmp_path, "/srv/lab/r.csv", state="/data/state")
+    unit = run("init", config, "--print", "nird-web.service").stdout
+    account = verified(tmp_path, unit, "nird-web.service")
+    assert f" web --config {config}" in account
+    assert "ProtectSystem: strict" in account
+    assert not re.search("ReadWritePaths|StateDirectory|CacheDirectory", account[account.index("-> Unit nird-web") :])
 
 
 @needs_systemd
