@@ -72,6 +72,8 @@ class Replay:
         sql = f"""SELECT DISTINCT coalesce((SELECT average FROM replicates WHERE measurement = results.measurement),
             measurement) {chosen} ORDER BY 1"""
         self._numbers: list[int] = [number for (number,) in store.query(sql, *given.values())]
+        sql = f"SELECT measurement, min(sequence), max(sequence) {chosen} AND +revision = 0 GROUP BY 1"
+        self._spans = {number: (first, last) for number, first, last in store.query(sql, *given.values())}
         self._setups: dict[tuple[Target, ReadSettings], int] = {}
         self.unchanged = 0
         self.skipped: list[str] = []  # a reason for each measurement that keeps its results
@@ -88,9 +90,12 @@ class Replay:
                     store.add_results([entry for _, entry in revisions])
             yield [Change(old, entry.result) for old, entry in revisions]
 
+    def _current(self, number: int) -> list[Entry]:
+        return self._store.current(number, self._spans.get(number))
+
     def _computed(self, numbers: Sequence[int]) -> dict[int, tuple[Target, list[Entry]]]:
         waiting: dict[Target, list[tuple[Entry, Measurement]]] = {}
-        for old in (self._store.current(number)[-1] for number in numbers):
+        for old in (self._current(number)[-1] for number in numbers):
             try:
                 spectrum = self._archive.spectrum(old)
                 target = self._targets.of(old.result, spectrum.scans[0])
@@ -130,7 +135,7 @@ class Replay:
                 yield from self._differing(number, averages(number, [computed[m][1] for m in members], wanted, rules))
 
     def _differing(self, number: int, entries: list[Entry]) -> Iterator[tuple[Result | None, Entry]]:
-        current = {entry.result.property: entry.result for entry in self._store.current(number)}
+        current = {entry.result.property: entry.result for entry in self._current(number)}
         revision = 1 + max((each.revision for each in current.values()), default=0)
         for entry in entries:
             old, new = current.get(entry.result.property), entry.result

@@ -103,11 +103,16 @@ class StoreReader:
         sql = f"SELECT measurement, setup, {RESULT_COLUMNS} FROM results WHERE {where} ORDER BY +sequence"
         return [Entry(row[0], row[1], Result._make(row[2:])) for row in self.query(sql, *parameters)]
 
-    def current(self, measurement: int) -> list[Entry]:
-        """A measurement's highest revision of each property."""
-        # Through the sample's index, since one on measurements would slow every backlog down.
-        where = "sample_id = (SELECT sample_id FROM measurements WHERE id = ?1) AND measurement = ?1"
-        return list({entry.result.property: entry for entry in self.entries(where, measurement)}.values())
+    def current(self, measurement: int, span: tuple[int, int] | None = None) -> list[Entry]:
+        """A measurement's highest revision of each property. `span` holds the sequence numbers of revision 0."""
+        # There is no index on measurements, which would slow every backlog down. That on samples serves
+        # in its place, but is slow for an ID that very many measurements share.
+        first = (
+            "sequence BETWEEN ?2 AND ?3" if span else "sample_id = (SELECT sample_id FROM measurements WHERE id = ?1)"
+        )
+        entries = self.entries(f"{first} AND +measurement = ?1 AND revision = 0", measurement, *span or ())
+        entries += self.entries("measurement = ? AND revision > 0", measurement)
+        return list({entry.result.property: entry for entry in entries}.values())
 
     def replicates(self, average: int) -> list[int]:
         rows = self.query("SELECT measurement FROM replicates WHERE average = ? ORDER BY measurement", average)

@@ -66,9 +66,13 @@ def test_a_slave_is_never_replayed_without_its_transfer(bench, simulated, tmp_pa
     slave = next(iter(simulated.slaves.values()))
     transfer = nird.fit_transfer(nird.load_model(bench.model), master=simulated.master, slave=slave, method="pds")
     nird.save(transfer, tmp_path / "transfer.nird")
-    bench.configure(a={"transfer": "transfer.nird"})
+    bench.configure(a={"transfer": "transfer.nird", "serial": "1"})
     nird.write_spectra(slave.take([0, 1]), bench.inbox / "scans.csv")
+    header, *lines = (bench.inbox / "scans.csv").read_text("utf-8-sig").splitlines()
+    (bench.inbox / "scans.csv").write_text(f"serial,{header}\n1,{lines[0]}\n2,{lines[1]}\n")
     bench.run("run", "--once")
+    assert "serial number" in bench.results()[1].reasons
+    bench.configure(a={"transfer": "transfer.nird"})  # the verdict must outlast the setting
     lab, model = prepare(bench.config), another_model(simulated, bench.model, tmp_path / "new.nird")
     with StoreReader(bench.folder / "state") as store:
         replay = Replay(lab, store, Filters(), Overrides())

@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from support import run
 
 import nird
 from nird.config import load_config
@@ -86,6 +87,19 @@ def test_check_samples_warn_of_later_results_and_stay_out_of_production(bench, s
         [series] = check_series(store, config)
         assert [point.failed for point in series.points] == [False, False, True, False, True]
         assert trace(store, Registry(), series.points[0].result_id).matches
+
+    def failures():
+        return [point.failed for point in check_series(store, load_config(bench.config))[0].points]
+
+    with Ledger(config.state_dir) as store:
+        between = datetime.fromtimestamp(time.time() - 3600 * 40).astimezone().isoformat()
+        store.query("INSERT INTO events (instrument, at, text) VALUES ('a', ?, 'new lamp')", between)
+        assert failures() == [False, False, False, True, True]
+        (bench.folder / "lab.csv").write_text(f"sample_id,{series.property}\nchk,{series.points[2].value}\n")
+        run("reference", "import", bench.folder / "lab.csv", "--config", bench.config)
+        assert failures() == [True, True, False, True, True]
+        bench.configure(a={"properties": {series.property: {"check_tolerance": 50}}})
+        assert failures() == [False, False, False, False, True]
 
 
 def test_replicates_are_averaged_once_across_a_crash(bench, scan, predicted, simulated, tmp_path):
