@@ -25,6 +25,7 @@ CALIBRATION, STANDARDS, SCANNED, SPARE = range(70), range(12), range(70, 95), ra
 PATIENCE_SECONDS = 60
 DAY = 86400
 DAYS, SAMPLES_A_DAY, DAYS_IN_THE_LAB = 21, 3, 2
+RECENT = DAYS_IN_THE_LAB * SAMPLES_A_DAY  # samples that have no laboratory value yet
 # Damp gets into one slave's optics. It looks like moisture in the grain, so no single spectrum gives it away.
 DRIFTING, DRIFT_DAYS, DRIFT_PERCENT = "intake", (11, 14), 0.5
 WATER_BANDS = [(1450, 45, 0.011), (1940, 50, 0.024)]  # centre and width in nm, and height for one per cent
@@ -76,8 +77,14 @@ def run_demo(folder: Path, plugin_dirs: Iterable[Path], tell: Callable[[str], No
     (folder / "nird.yaml").write_text(_CONFIG.format(instruments=instruments))
 
     scans = _fill_inboxes(folder, lab, first_day.timestamp())
+    # A backlog is stored in no fixed order, so the last days' scans arrive after it and top the dashboard.
+    recent = sorted(folder.glob("inbox/*/lot*"), key=lambda path: path.name)[-RECENT * len(lab.slaves) :]
+    held = {path: path.rename(path.with_name(f".{path.name}.part")) for path in recent}
     with _daemon(folder) as daemon:
         tell(f"Started the daemon on {scans} scans of {DAYS} simulated days, in which {DRIFTING} begins to drift.")
+        _await_results(folder, daemon, (scans - len(held)) * len(model.names))
+        for path, hidden in held.items():
+            hidden.rename(path)
         results = _await_results(folder, daemon, scans * len(model.names))
     _import_references(folder)
     tell(f"Imported the laboratory's values for all but the last {DAYS_IN_THE_LAB} days.")
@@ -95,7 +102,7 @@ def _fill_inboxes(folder: Path, lab: SimulatedLab, start: float) -> int:
         _export(folder / "inbox" / name, slave.take(SCANNED), [start + 60 * number for number in SCANNED])
         spectra = _as_on_day(name, replace(routine.slaves[name], ids=ids), days)
         _export(folder / "inbox" / name, spectra, [start + DAY * day for day in days])
-    _write_references(folder / "laboratory.csv", routine.references, ids[: -DAYS_IN_THE_LAB * SAMPLES_A_DAY])
+    _write_references(folder / "laboratory.csv", routine.references, ids[:-RECENT])
     return (len(SCANNED) + len(ids)) * len(lab.slaves)
 
 

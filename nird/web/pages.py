@@ -63,7 +63,7 @@ def result(lab: Lab, request: Request) -> Response:
             axes = ", ".join(each for each in (spectrum.y_kind, spectrum.x_unit) if each != "unknown")
         except NirdError as error:
             line, missing, axes = None, str(error), ""
-    drawn = {"curve": line, "missing": missing, "axes": axes}
+    drawn: dict[str, Any] = {"curve": line, "missing": missing, "axes": axes}
     return _page("result.html", "/results", row=row, others=others, decimals=lab.decimals(), **drawn)
 
 

@@ -1,5 +1,6 @@
 """The dashboard's process."""
 
+import gc
 import os
 import socket
 from collections.abc import Callable, Sequence
@@ -28,6 +29,9 @@ def serve(config: Path, plugin_dirs: Sequence[Path], host: str, port: int, tell:
     # So that the first visitor does not wait for SciPy and the check history. Pages report a store's faults.
     with suppress(NirdError):
         lab.charts()
+    # A chart makes thousands of short-lived rows, which would set off many searches of all that is loaded.
+    gc.freeze()
+    gc.set_threshold(100_000)
     app = Guard(build_app(lab), password)
     family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with about(f"cannot listen on {name}:{port}"):

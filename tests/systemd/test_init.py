@@ -54,7 +54,8 @@ def test_the_dashboards_unit_verifies_and_can_write_nothing(tmp_path):
     account = verified(tmp_path, unit, "nird-web.service")
     assert f" web --config {config}" in account
     assert "ProtectSystem: strict" in account
-    assert not re.search("ReadWritePaths|StateDirectory|CacheDirectory", account[account.index("-> Unit nird-web") :])
+    assert values(unit, "DynamicUser") == ["yes"]
+    assert values(unit, r"(?:ReadWritePaths|BindPaths|\w+Directory)") == []
 
 
 @needs_systemd
@@ -120,4 +121,6 @@ def test_init_from_a_wheel(tmp_path):
     assert values(unit, "ExecReload") == [f'"{quoted}/bin/nird" reload --config {tmp_path}/lab/nird.yaml']
     assert f'"PYTHONPATH={quoted}"' in values(unit, "Environment")
     assert init("lab", "--print", "nird.sysusers") == (ROOT / "systemd/nird.sysusers").read_text()
+    for pattern in ("nird/web/static/*", "nird/web/templates/*"):
+        assert {each.name for each in target.glob(pattern)} == {each.name for each in ROOT.glob(pattern)}
     assert load_config(tmp_path / "lab/nird.yaml").instruments
