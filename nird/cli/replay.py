@@ -26,10 +26,13 @@ SHOWN_SKIPPED = 10
 @click.option("--until", metavar="TIME", help="Only those measured before.")
 @click.option("--model", type=arg.PATH, metavar="FILE", help="Default: the configured one.")
 @click.option("--transfer", type=arg.PATH, metavar="FILE", help="Default: the configured one.")
+@click.option("--latest-correction", is_flag=True, help="Apply the latest correction to older scans too.")
 @click.option("--commit", is_flag=True, help="Store the changes as revisions, which the outputs then receive.")
 @arg.jsonl
 @arg.plugin_dirs
-def command(config: Path, commit: bool, jsonl: bool, plugin_dirs: tuple[Path, ...], **given: Any) -> None:
+def command(
+    config: Path, latest_correction: bool, commit: bool, jsonl: bool, plugin_dirs: tuple[Path, ...], **given: Any
+) -> None:
     """Put stored spectra through a new model or transfer, and print the results that change."""
     from nird.daemon.preparing import prepare
     from nird.daemon.replay_targets import Overrides
@@ -42,7 +45,7 @@ def command(config: Path, commit: bool, jsonl: bool, plugin_dirs: tuple[Path, ..
     with StoreReader(lab.config.state_dir) as reader:
         reader.require_existing()
     with (Ledger if commit else StoreReader)(lab.config.state_dir) as store:
-        replay = Replay(lab, store, Filters(**given), overrides)
+        replay = Replay(lab, store, Filters(**given), overrides, latest_correction)
         if not jsonl:
             print_lines([",".join([*HEADER, *(f"old_{name}" for name in SHOWN)])])
         for changes in filter(None, replay.changes()):

@@ -52,7 +52,10 @@ class Change(NamedTuple):
 class Replay:
     """With a `Ledger` it commits; with a reader it only shows."""
 
-    def __init__(self, lab: Lab, store: StoreReader, filters: Filters, overrides: Overrides) -> None:
+    def __init__(
+        self, lab: Lab, store: StoreReader, filters: Filters, overrides: Overrides, latest_correction: bool = False
+    ) -> None:
+        self._latest_correction = latest_correction
         store.require_existing()
         if filters.instrument and filters.instrument not in lab.config.instruments:
             raise UsageError(unknown("instrument", filters.instrument, lab.config.instruments))
@@ -111,7 +114,12 @@ class Replay:
                 faults = self._store.query("SELECT status, reason FROM faults WHERE measurement = ?", old.measurement)
                 faults += [("warning", PREDATES)] * predates(measurement, target.route)
                 setup = self._setup(target, self._archive.setup(old.setup).settings)
-                finished = [_finished(corrections.applied(each), old.result, faults, target) for each in results]
+                # A correction for a drift would spoil the scans from before it, so each keeps the one it had.
+                had = {each.result.property: each.result.correction for each in self._current(old.measurement)}
+                kept = [None if self._latest_correction else had.get(each.property, "") for each in results]
+                finished = [
+                    _finished(each, old.result, faults, target) for each in map(corrections.applied, results, kept)
+                ]
                 computed[old.measurement] = (target, [Entry(old.measurement, setup, each) for each in finished])
         return computed
 

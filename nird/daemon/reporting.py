@@ -11,13 +11,17 @@ class Corrections:
     def __init__(self, store: StoreReader, instrument: str) -> None:
         sql = """SELECT product, property, model, transfer, id, slope, bias FROM corrections
             WHERE instrument = ? ORDER BY id"""
-        self._latest = {row[:4]: row[4:] for row in store.query(sql, instrument)}
+        rows = store.query(sql, instrument)
+        self._latest = {row[:4]: row[4:] for row in rows}
+        self._by_number = {(*row[:4], str(row[4])): row[4:] for row in rows}
 
     def __bool__(self) -> bool:
         return bool(self._latest)
 
-    def applied(self, result: Result) -> Result:
-        found = self._latest.get((result.product, result.property, result.model, result.transfer))
+    def applied(self, result: Result, kept: str | None = None) -> Result:
+        """With the latest correction, or with the one numbered `kept`, if it is for the same model and transfer."""
+        key = (result.product, result.property, result.model, result.transfer)
+        found = self._latest.get(key) if kept is None else self._by_number.get((*key, kept))
         if not found or not isinstance(result.estimate, float):
             return result
         number, slope, bias = found

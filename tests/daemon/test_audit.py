@@ -38,6 +38,9 @@ def test_a_correction_a_replay_and_a_trace_beside_a_running_daemon(bench, simula
     bench.drop("stuck.csv", bench.table(1, name="stuck"))
     assert bench.wait_for("stuck").status == "invalid"
 
+    assert not rows(bench.run("replay").stdout)
+    assert [row["sample_id"] for row in rows(bench.run("replay", "--latest-correction").stdout)] == ["s0"]
+
     before, model = bench.results(), another_model(simulated, bench.model, tmp_path / "new.nird")
     shown = rows(bench.run("replay", "--model", model).stdout)
     assert [row["old_result_id"] for row in shown] == [each.result_id for each in before]
