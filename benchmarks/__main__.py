@@ -13,6 +13,7 @@ NAMES = (
     "tcads",
     "sugarcane",
     "transfer-speed",
+    "classes",
     "selection",
     "model-speed",
     "formats",

@@ -2,6 +2,7 @@ from .artifacts import load_model as load_model
 from .artifacts import load_transfer as load_transfer
 from .artifacts import save as save
 from .calibration.building import calibrate as calibrate
+from .calibration.classifying import calibrate_classes as calibrate_classes
 from .calibration.fitting import fit_transfer as fit_transfer
 from .calibration.importing.coefficients import import_coefficients as import_coefficients
 from .calibration.importing.estimators import import_model as import_model

@@ -13,6 +13,7 @@ from nird.chemometrics.envelope import Envelope
 from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import figures_of_merit, rms
+from nird.classifier import Classifier
 from nird.errors import DataError
 from nird.records import Artifact, Probes, Record
 from nird.spectra import Mask, Matrix, Vector, read_only
@@ -164,13 +165,20 @@ class Model(Artifact):
     envelope: Envelope  # of the master
     probes: Probes
     notes: tuple[str, ...] = ()
+    # A class model reports these. Its `properties` are PLS models of membership, on which transfers are judged.
+    classifiers: tuple[Classifier, ...] = ()
 
     def __repr__(self) -> str:
-        return f"<Model {self.fingerprint} of {', '.join(self.names)}>"
+        return f"<Model {self.fingerprint} of {', '.join(self.reported)}>"
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.properties)
+
+    @property
+    def reported(self) -> dict[str, str]:
+        """The name and unit of each result that a spectrum gives."""
+        return {each.name: "" for each in self.classifiers} or {each.name: each.unit for each in self.properties}
 
     @property
     def errors(self) -> Vector:
@@ -205,7 +213,8 @@ class Model(Artifact):
     def summary(self) -> dict[str, Any]:
         return {
             "fingerprint": self.fingerprint,
-            "properties": {each.name: each.summary() for each in self.properties},
+            "properties": {each.name: each.summary() for each in self.classifiers}
+            or {each.name: each.summary() for each in self.properties},
             "notes": list(self.notes),
         }
 

@@ -64,15 +64,15 @@ class Pipeline:
         texts = {time: _timestamp(time) for time in set(times)}
         count = len(measurements)
         by_property = []
-        for each, assessment in zip(self.model.properties, assessments, strict=True):
-            applied = ascii((each.name, *self._applied)).encode()
+        for (name, unit), assessment in zip(self.model.reported.items(), assessments, strict=True):
+            applied = ascii((name, *self._applied)).encode()
             columns = (
                 [sha256(identity + applied).hexdigest()[:24] for identity in identities],
                 instruments,
                 products,
                 sample_ids,
-                [each.name] * count,
-                [each.unit] * count,
+                [name] * count,
+                [unit] * count,
                 *assessment.verdict_columns(),
                 [texts[time] for time in times],
                 [_timestamp(now)] * count,

@@ -19,8 +19,8 @@ class Result(NamedTuple):
     sample_id: str
     property: str
     unit: str
-    value: float | None
-    estimate: float | None
+    value: float | str | None  # a class is text
+    estimate: float | str | None
     lower: float | None
     upper: float | None
     status: Status

@@ -42,6 +42,7 @@ class SlaveLimits(Record):
     offset: Vector  # what is left of the mean difference after the method
     properties: tuple[Limits, ...]
     half_widths: tuple[float, ...]
+    class_allowances: tuple[float, ...] = ()  # how much further from their classes transferred spectra lie
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from nird.chemometrics.diagnostics import Distances, Limits
 from nird.chemometrics.envelope import Envelope
+from nird.classifier import UNLIKE, Classifier, best_and_lead
 from nird.model import Model, PropertyModel
 from nird.spectra import Mask, Matrix, Vector, usable_rows
 from nird.transfer import Transfer
@@ -47,12 +48,16 @@ class Assessment(NamedTuple):
     findings: Findings
     input_q: Vector
     distances: Distances
+    classes: tuple[str, ...] = ()  # if there are any, the estimates are places among them
 
     def verdict_columns(self) -> list[list[Any]]:
         """value, estimate, lower, upper, status and reasons"""
         values = np.where(self.findings.levels == INVALID, np.nan, self.estimates)
         numbers = np.array([values, self.estimates, values - self.half_widths, values + self.half_widths])
-        return [*_cells(numbers), _STATUSES[self.findings.levels].tolist(), self.findings.reasons]
+        cells: list[list[Any]] = _cells(numbers)
+        if self.classes:
+            cells[:2] = ([None if at is None else self.classes[int(at)] for at in column] for column in cells[:2])
+        return [*cells, _STATUSES[self.findings.levels].tolist(), self.findings.reasons]
 
     def diagnostic_columns(self) -> list[list[Any]]:
         """input_q, t2, q, gh and nh, to four digits"""
@@ -71,7 +76,7 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
         # A stand-in, so that no plugin meets NaN. Its numbers are blanked below.
         spectra = np.where(blank[:, None], envelope.centre, spectra)
     input_q = np.full(len(spectra), np.nan)
-    if transfer or model.calibrated:
+    if transfer or (model.calibrated and not model.classifiers):
         known = "this instrument's standards" if transfer else "the calibration"
         input_q = _check_input(model, envelope, known, spectra, findings)
     estimates = None
@@ -80,6 +85,10 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
         spectra = spectra + transfer.limits.offset
         if transfer.forced:
             findings.add(~blank, blank & False, lambda _: "the transfer was forced despite its checks")
+    if model.classifiers:
+        allowances = transfer.limits.class_allowances if transfer else [1.0] * len(model.classifiers)
+        pairs = zip(model.classifiers, allowances, strict=True)
+        return [_classified(each, allowance, spectra, input_q, blank, findings.copy()) for each, allowance in pairs]
     assessments = []
     for index, (each, preprocessed) in enumerate(model.preprocess(spectra)):
         own = findings.copy()
@@ -99,6 +108,25 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
         _check_range(each, numbers[0], own)
         assessments.append(Assessment(numbers[0], half_widths, own, numbers[1], distances))
     return assessments
+
+
+def _classified(
+    each: Classifier, allowance: float, spectra: Matrix, input_q: Vector, blank: Mask, findings: Findings
+) -> Assessment:
+    labels, lead = best_and_lead(each.scores(spectra))
+    lost = ~np.isfinite(lead)
+    findings.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
+    distances = each.distances(spectra) / allowance
+    estimates, input_q, distances, lead = np.where(blank | lost, np.nan, [labels, input_q, distances, lead])
+    unlike, undecided = distances > UNLIKE, lead < each.dead_zone
+    findings.add(
+        unlike, unlike, lambda row: f"the spectrum is unlike every class (Q {distances[row]:.3g}, limit {UNLIKE})"
+    )
+    findings.add(undecided, undecided, lambda _: "no class is clearly the best: the scores lie in the dead zone")
+    nothing = np.full(len(blank), np.nan)
+    return Assessment(
+        estimates, nothing, findings, input_q, Distances(nothing, distances, nothing, nothing), each.classes
+    )
 
 
 def _unchecked(estimates: Vector, input_q: Vector, blank: Mask, findings: Findings, input_checked: bool) -> Assessment:

@@ -58,13 +58,8 @@ def calibrate(
     values, notes = reference_values(spectra, references, names)
     rows = np.asarray(np.isfinite(values).any(axis=1))
     X, ids, preprocessing = prepare(spectra, rows, preprocess, ranges)
-    groups = ids_where(reference_texts(spectra, references, group), rows) if group else ids
-    if "" in groups:
-        raise DataError(f'sample "{ids[groups.index("")]}" has no {group}; fill it in, or leave out --group')
-    samples, choices = (
-        Samples(X, ids, groups),
-        Choices(preprocessing, components, cv, seed, optimize, selector, repeats),
-    )
+    samples = Samples(X, ids, groups_of(spectra, references, group, rows))
+    choices = Choices(preprocessing, components, cv, seed, optimize, selector, repeats)
     models = []
     for name, y in zip(names, values[rows].T, strict=True):
         with about(name):
@@ -77,13 +72,22 @@ def calibrate(
         if model.selection:
             notes.append(
                 f"{name}: {model.selection.variables.sum()} variables were selected on these same samples, so RMSECV"
-                f" is optimistic; intervals use {model.error:.3g}. Confirm it with --test"
+                f" is optimistic; intervals use {model.error:.3g}"
             )
         models.append(model)
     # A spectrum that no property kept must not shape the checks either.
     kept = np.any([np.isfinite(each.reference) for each in models], axis=0)
     models = [each.of_rows(kept) for each in models]
     return assemble(spectra, preprocessing.x, X[kept], ids_where(ids, kept), models, notes)
+
+
+def groups_of(spectra: Spectra, references: References, column: str | None, rows: Mask) -> list[str]:
+    """For the chosen rows, what must stay in one fold: the entry in the column, or else the sample."""
+    ids = ids_where(spectra.ids, rows)
+    groups = ids_where(reference_texts(spectra, references, column), rows) if column else ids
+    if "" in groups:
+        raise DataError(f'sample "{ids[groups.index("")]}" has no {column}; fill it in, or leave out --group')
+    return groups
 
 
 def prepare(

@@ -43,7 +43,9 @@ def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> Sl
         _half_width(each, float(error), len(standards))
         for each, error in zip(model.properties, disagreement, strict=True)
     ]
-    return SlaveLimits(envelope, offset, limits, tuple(half_widths))
+    distances = (each.distances(held_out.transferred.spectra + offset) for each in model.classifiers)
+    allowances = tuple(max(1.0, float(np.quantile(each, 0.8))) for each in distances)
+    return SlaveLimits(envelope, offset, limits, tuple(half_widths), allowances)
 
 
 def _widened(each: PropertyModel, differences: Matrix) -> Limits:

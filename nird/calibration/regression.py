@@ -53,7 +53,10 @@ def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choi
     preprocessing, components, search = choices.preprocessing, choices.components, None
     if components is not None and not 1 <= components <= most:
         error = UsageError if components < 1 else DataError
-        raise error(f"components must be from 1 to {most} with these samples, points and folds; got {components}")
+        raise error(
+            f"components must be from 1 to {most} with these samples, points and folds; got {components}."
+            " Leave it out, and cross-validation chooses"
+        )
     searched = components or max(1, min(most, MOST_FACTORS_SEARCHED))
     if choices.optimize:
         search_folds = assign_folds(groups, min(optimizing.FOLDS, len(set(groups))), choices.seed)
@@ -112,7 +115,9 @@ def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choi
 
 def _require_enough(samples: int, groups: int, y: Vector, choices: Choices) -> None:
     if samples < MIN_SAMPLES:
-        raise DataError(f"a model needs at least {MIN_SAMPLES} samples with a reference value; got {samples}")
+        raise DataError(
+            f"a model needs at least {MIN_SAMPLES} samples with a reference value; got {samples}. Add samples"
+        )
     if (choices.optimize or choices.selector) and samples < MIN_SAMPLES_TO_SEARCH:
         raise DataError(
             f"a search needs at least {MIN_SAMPLES_TO_SEARCH} samples; got {samples}. Leave out --optimize and --select"

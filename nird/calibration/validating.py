@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nird.calibration.class_validating import class_validation
 from nird.calibration.pairing import find_column, reference_values
 from nird.chemometrics.validation import figures_of_merit
 from nird.errors import DataError, listed
@@ -28,6 +29,9 @@ class Validation:
 
 def validate(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Validation:
     """Figures of merit over every estimate, whatever its status, with the count of each status beside them."""
+    if model.classifiers:
+        figures, notes = class_validation(model, spectra, references, predict(model, spectra, transfer=transfer))
+        return Validation(figures, notes, tuple(spectra.ids), *np.empty((2, len(spectra), 0)))
     if not any(find_column(name, references) for name in model.names):
         raise DataError(
             f"the reference columns ({listed(list(references.values))}) include none of the model's"
@@ -72,6 +76,5 @@ def _disagreement(each: PropertyModel, rmsep: float, tested: int) -> str | None:
         if rmsep > each.error
         else "The test set is easier, as it is after Kennard-Stone or when the calibration set has outliers"
     )
-    return (
-        f"{each.name}: internal and external validation disagree (RMSECV {each.error:.3g}, RMSEP {rmsep:.3g}). {cause}"
-    )
+    figures = f"expected {each.error:.3g}, RMSEP {rmsep:.3g}"
+    return f"{each.name}: internal and external validation disagree ({figures}). {cause}"

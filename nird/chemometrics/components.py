@@ -24,7 +24,7 @@ def principal_axes(X: Matrix) -> tuple[Vector, Matrix]:
     """Squared singular values, descending, and right singular vectors as rows, without the null ones."""
     wide = len(X) < X.shape[1]
     squares, vectors = np.linalg.eigh(X @ X.T if wide else X.T @ X)
-    kept = np.flatnonzero(squares > max(squares[-1], 0) * 1e-13)[::-1]
+    kept = np.flatnonzero(squares > squares.max(initial=0) * 1e-13)[::-1]
     squares, vectors = squares[kept], vectors[:, kept].T
     return squares, (vectors @ X / np.sqrt(squares)[:, None] if wide else vectors)
 

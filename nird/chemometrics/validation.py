@@ -19,15 +19,23 @@ DEFAULT_FOLDS = 10
 _BATCH_NUMBERS = 4_000_000
 
 
-def assign_folds(groups: Sequence[str], cv: Folding = None, seed: int = 0) -> Indices:
-    """A fold for each row. Rows of one group share a fold, and the order of rows does not matter."""
+def assign_folds(groups: Sequence[str], cv: Folding = None, seed: int = 0, strata: Indices | None = None) -> Indices:
+    """A fold for each row. Rows of one group share a fold, and the order of rows does not matter.
+
+    Each of the `strata`, such as classes, is spread evenly over the folds.
+    """
     names, group_of_row = np.unique(np.asarray(groups), return_inverse=True)
     if cv == "loo" or (cv is None and len(names) <= LEAVE_ONE_OUT_UP_TO):
         return group_of_row
     count = DEFAULT_FOLDS if cv is None else int(cv)
     if not 2 <= count <= len(names):
         raise UsageError(f"cv must be loo or from 2 to the number of samples, {len(names)}; got {count}")
-    return np.asarray(np.random.default_rng(seed).permutation(len(names))[group_of_row] % count)
+    places = np.random.default_rng(seed).permutation(len(names))
+    if strata is not None:
+        stratum = np.empty(len(names), dtype=np.intp)
+        stratum[group_of_row] = strata
+        places = np.argsort(np.lexsort((places, stratum)))
+    return np.asarray(places[group_of_row] % count)
 
 
 def cross_predict(X: Matrix, y: Vector, factors: int, folds: Indices) -> Matrix:

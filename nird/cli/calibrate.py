@@ -33,6 +33,15 @@ from nird.errors import UsageError
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Set an option of that method.")
 @click.option("--repeats", type=int, default=1, metavar="N", help="Select N times, keep the best, and count picks.")
 @click.option("--remove-outliers", is_flag=True, help="Fit once more without the samples named as outliers.")
+@click.option(
+    "--classify",
+    is_flag=False,
+    flag_value="auto",
+    metavar="[METHOD]",
+    help="Build class models: tlu, plsda or logistic. Default: chosen by cross-validation.",
+)
+@click.option("--cross-terms", type=int, default=0, metavar="N", help="Add N pairs of peaks that tell classes apart.")
+@click.option("--cross-threshold", type=float, metavar="T", help="Add every pair of peaks at least this similar.")
 @click.option("--test", metavar="SPECTRA", help="Master spectra to test on.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds folds and selection.")
 @arg.report
@@ -53,6 +62,9 @@ def command(
     options: tuple[str, ...],
     repeats: int,
     remove_outliers: bool,
+    classify: str | None,
+    cross_terms: int,
+    cross_threshold: float | None,
     test: str | None,
     seed: int,
     report: Path | None,
@@ -60,7 +72,7 @@ def command(
     registry: "nird.Registry",
     settings: dict[str, Any],
 ) -> None:
-    """Build a PLS model for each property from the master's spectra."""
+    """Build a PLS or class model for each property from the master's spectra."""
     from nird.reports.figures import model_figures
 
     arg.refuse_overwriting(out, *spectra, reference, test)
@@ -68,23 +80,31 @@ def command(
     # Read first, so that a wrong name does not cost a long search.
     test_spectra = nird.read_spectra(test, registry=registry, **settings) if test else None
     references = nird.read_references(reference, registry=registry, encoding=settings["encoding"])
-    model = nird.calibrate(
-        nird.read_spectra(*spectra, registry=registry, **settings),
-        references,
-        properties=properties,
-        components=components,
-        preprocess=preprocess,
-        ranges=[_range(text) for text in ranges],
-        cv=_folding(cv),
-        group=group,
-        seed=seed,
-        optimize=optimize,
-        select=select,
-        options=dict(map(arg.key_value, options)),
-        repeats=repeats,
-        registry=registry,
-        remove_outliers=remove_outliers,
-    )
+    master = nird.read_spectra(*spectra, registry=registry, **settings)
+    shared: dict[str, Any] = {
+        "properties": properties,
+        "preprocess": preprocess,
+        "ranges": [_range(text) for text in ranges],
+        "cv": _folding(cv),
+        "group": group,
+        "seed": seed,
+        "options": dict(map(arg.key_value, options)),
+    }
+    if classify:
+        if optimize or select or remove_outliers or repeats != 1:
+            raise UsageError("--optimize, --select, --repeats and --remove-outliers do not apply to --classify")
+        if components is not None:
+            shared["options"]["components"] = components
+        model = nird.calibrate_classes(
+            master, references, method=classify, cross_terms=cross_terms, cross_threshold=cross_threshold, **shared
+        )
+    elif cross_terms or cross_threshold is not None:
+        raise UsageError("cross terms are for class models; add --classify")
+    else:
+        searches: dict[str, Any] = {"optimize": optimize, "select": select, "repeats": repeats, "registry": registry}
+        model = nird.calibrate(
+            master, references, components=components, remove_outliers=remove_outliers, **searches, **shared
+        )
     figures = model_figures(model, test_spectra, references)
     summary = figures.summary
     nird.save(model, out)

@@ -97,6 +97,7 @@ def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
         "rmsep": "RMSEP",
     }
     headings |= {"r2": "R²", "bias": "bias", "sep": "SEP", "slope": "slope", "rpd": "RPD"}
+    headings |= {"method": "method", "accuracy": "accuracy", "declined": "declined", "accuracy_answered": "of the rest"}
     headings |= {status: status for status in ("ok", "warning", "invalid")}
     rows = {name: {**figures, **figures.get("statuses", {})} for name, figures in properties.items()}
     shown = [key for key in headings if any(key in row for row in rows.values())]
@@ -104,4 +105,8 @@ def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
         ["property", *map(headings.__getitem__, shown)],
         ([name, *map(row.get, shown)] for name, row in rows.items()),
     )
-    tell("Bias is reference minus predicted.")
+    tell(
+        "Accuracy is over all samples, by the best guess."
+        if "accuracy" in shown
+        else "Bias is reference minus predicted."
+    )

@@ -76,6 +76,12 @@ def recipe(figures: Mapping[str, Any]) -> dict[str, object]:
         "Factors": figures.get("components"),
         "Validation": "leave-one-out" if figures.get("cv") == "loo" else figures.get("cv"),
     }
+    if "classes" in figures:
+        lines["Classes"] = ", ".join(figures["classes"])
+        lines["Method"] = (
+            f"{figures['method']} {describe_options(figures['options'])}, {figures['scaling']} intensities"
+        )
+        lines["Cross terms"] = len(figures["cross_terms"])
     if search := figures.get("search"):
         lines["Search"] = f"the best of {search['tried']} candidates; nested error {search['nested_rmsecv']:.4g}"
     if selection := figures.get("selection"):

@@ -8,6 +8,7 @@ from nird.calibration.validating import Validation
 from nird.chemometrics.validation import figures_of_merit
 from nird.model import Model
 from nird.reports import model_plots, plots
+from nird.reports.classes import class_report
 from nird.reports.describing import is_optimistic, ranking_rows, recipe
 from nird.reports.figures import Figures, model_figures
 from nird.reports.page import Report, render
@@ -21,6 +22,8 @@ def model_report(model: Model, *, test: Spectra | None = None, references: Refer
 
 
 def figures_report(model: Model, figures: Figures) -> Report:
+    if model.classifiers:
+        return class_report(model, figures.summary["properties"], figures.summary["notes"])
     properties = []
     for index, each in enumerate(model.properties):
         merit = figures.summary["properties"][each.name]

@@ -10,6 +10,7 @@ from nird.errors import DataError
 from nird.model import Model
 from nird.pipeline import predict
 from nird.reports import plots
+from nird.reports.classes import class_report
 from nird.reports.page import Report, render
 from nird.results import Result
 from nird.spectra import References, Spectra
@@ -21,6 +22,8 @@ LARGEST_ERRORS = 5
 def validation_report(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Report:
     """The page for what `validate` finds. With a transfer, it shows the same spectra without it too."""
     validation = validate(model, spectra, references, transfer=transfer)
+    if model.classifiers:
+        return class_report(model, validation.properties, validation.notes, transfer)
     results = predict(model, spectra, transfer=transfer)
     stages, notes = [("After" if transfer else "", validation, results)], list(validation.notes)
     if transfer:

@@ -1,0 +1,48 @@
+"""Comparing a class model's answers with known labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nird.calibration.labels import class_numbers, label_key, labels_of
+from nird.calibration.pairing import text_column
+from nird.classifier import class_figures
+from nird.errors import DataError, listed
+from nird.model import Model
+from nird.results import Result
+from nird.spectra import References, Spectra
+
+
+def class_validation(
+    model: Model, spectra: Spectra, references: References, results: Sequence[Result]
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """Figures by property, and notes."""
+    columns = {each.casefold() for each in (*references.texts, *references.values)}
+    properties, notes = {}, []
+    for index, each in enumerate(model.classifiers):
+        if each.name.casefold() not in columns:
+            continue
+        texts, own_notes = labels_of(spectra, references, text_column(each.name, references))
+        truth, own = class_numbers(texts, each.classes), results[index :: len(model.classifiers)]
+        guessed = class_numbers([str(result.estimate or "") for result in own], each.classes)
+        declined, known = np.array([result.value is None for result in own]), truth >= 0
+        notes += own_notes
+        if (strangers := ~known & np.array([bool(label_key(text)) for text in texts])).any():
+            notes.append(
+                f"{each.name}: {strangers.sum()} spectra are of classes that the model lacks, and it declined"
+                f" {declined[strangers].sum()}; they are not in the figures"
+            )
+        if known.any():
+            statuses = Counter(result.status for result, counted in zip(own, known, strict=True) if counted)
+            properties[each.name] = {
+                "n": int(known.sum()),
+                **class_figures(each.classes, truth[known], guessed[known], declined[known]),
+                "statuses": {status: statuses[status] for status in ("ok", "warning", "invalid")},
+            }
+    if not properties:
+        raise DataError(
+            f"no spectrum has a label that the model knows, in a column named {listed(list(model.reported))}"
+        )
+    return properties, notes
