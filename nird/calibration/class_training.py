@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -116,11 +116,12 @@ class ClassProblem:
         return linear, pairs, training
 
     def _best(self, tried: list[Tried]) -> Tried:
-        """Each method at its least loss, which is steadier than a count of errors. A later one must win clearly."""
-        methods = dict.fromkeys(each.setting.method for each in tried)
-        best, *others = (
-            min((each for each in tried if each.setting.method == name), key=lambda each: each.loss) for name in methods
-        )
+        """Each method and scaling at its least loss, which is steadier than a count of errors.
+
+        A later one must then make clearly fewer errors, by McNemar's test.
+        """
+        groups = groupby(tried, key=lambda each: each.setting[:2])
+        best, *others = (min(group, key=lambda each: each.loss) for _, group in groups)
         for other in others:
             gains = (other.guesses == self.labels).astype(int) - (best.guesses == self.labels)
             if gains.sum() > 1.5 * np.sqrt(np.abs(gains).sum()):

@@ -48,7 +48,7 @@ def between_groups(present: Mask, labels: Indices, count: int) -> Indices:
         top = np.argsort(-own, kind="stable")[: min(POOL * count, np.count_nonzero(own))]
         best[top] = np.maximum(best[top], np.abs(own - others)[top])
     chosen = np.argsort(-best, kind="stable")[: min(count, np.count_nonzero(best))]
-    return used[np.column_stack(np.divmod(chosen, max(len(used), 1)))]
+    return used.take(np.column_stack(np.divmod(chosen, max(len(used), 1))))
 
 
 def clusters(edges: Indices) -> list[Indices]:

@@ -35,7 +35,7 @@ def train(X: Matrix, positive: Mask, start: float = 0) -> Unit:
         short = margins < 1
         later = int(short[at:].argmax()) + at
         if not short[later]:
-            if (errors := np.count_nonzero(margins <= 0)) < fewest:
+            if (errors := int(np.count_nonzero(margins <= 0))) < fewest:
                 best, fewest = multiples.copy(), errors
             later = int(short.argmax())
             if converged := not short[later]:
