@@ -13,6 +13,7 @@ NAMES = (
     "tcads",
     "sugarcane",
     "transfer-speed",
+    "predict",
     "classes",
     "selection",
     "model-speed",

@@ -9,6 +9,7 @@ import numpy as np
 
 from nird.calibration.pairing import reference_texts, reference_values, require_column, text_column
 from nird.calibration.regression import Choices, Samples, fit_property
+from nird.calibration.threads import on_one_thread
 from nird.chemometrics.envelope import fit_envelope
 from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing, breaks_in, columns_in, parse_step
@@ -25,6 +26,7 @@ from nird.spectra import Mask, Matrix, References, Spectra, Vector, ids_where, u
 HARMLESS_ERROR = 0.5
 
 
+@on_one_thread
 def calibrate(
     spectra: Spectra,
     references: References,

@@ -11,6 +11,7 @@ from nird.calibration.class_training import ClassProblem, Terms
 from nird.calibration.labels import class_numbers, classes_in, label_key, labels_of
 from nird.calibration.pairing import text_column
 from nird.calibration.regression import Choices, Samples, fit_property
+from nird.calibration.threads import on_one_thread
 from nird.chemometrics.envelope import Envelope, fit_envelope
 from nird.chemometrics.linear_classifiers import METHODS
 from nird.chemometrics.nuisance import Covariance
@@ -28,6 +29,7 @@ FOLDS = 5
 _MOST_INDICATORS = 6
 
 
+@on_one_thread
 def calibrate_classes(
     spectra: Spectra,
     references: References,

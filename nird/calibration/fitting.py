@@ -9,6 +9,7 @@ from nird.calibration.comparison import Candidate, harm, ranked, try_method, win
 from nird.calibration.limits import slave_limits
 from nird.calibration.screening import faulty_standards
 from nird.calibration.standards import MIN_STANDARDS, pair_standards, signal_kind
+from nird.calibration.threads import on_one_thread
 from nird.calibration.uncalibrated import gauged, require_usable_method
 from nird.errors import DataError, NirdError, UsageError, listed
 from nird.model import Model
@@ -22,6 +23,7 @@ from nird.transfer import AUTO, Transfer, apply_method
 MOST_FAULTY = 1 / 5
 
 
+@on_one_thread
 def fit_transfer(
     model: Model,
     *,

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 
 from nird.chemometrics import threshold_units
 from nird.chemometrics.components import principal_axes
@@ -25,13 +27,10 @@ class Linear(NamedTuple):
 
 
 def logistic(X: Matrix, labels: Indices, strength: float) -> Linear:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
     # The penalty is the same in any rotation, and the solver is far quicker in few, uncorrelated directions.
     basis = principal_axes(X)[1]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fit = LogisticRegression(C=strength, max_iter=300).fit(X @ basis.T, labels)
+        fit = LogisticRegression(C=strength, max_iter=100).fit(X @ basis.T, labels)
     # Odds of three to one.
     return Linear(
         *_for_each_class(fit.coef_ @ basis, fit.intercept_), float(np.log(3)), np.ones(X.shape[1], dtype=bool)
