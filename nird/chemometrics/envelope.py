@@ -12,6 +12,8 @@ from nird.spectra import Indices, Matrix, Vector
 
 MOST_COMPONENTS = 40
 FOLDS = 5
+# A direction with this variance beside the noise hardly changes a distance, and costs as much as any.
+NEGLIGIBLE = 0.1
 # Cross-validating on more spectra than this takes long and changes little.
 MOST_SPECTRA = 400
 # The worst point varies more among good spectra than the total does.
@@ -33,6 +35,7 @@ class Envelope(Record):
     @classmethod
     def of(cls, centre: Vector, covariance: Covariance) -> Self:
         variances, directions = covariance.whitened()
+        variances, directions = variances[variances > NEGLIGIBLE], directions[variances > NEGLIGIBLE]
         return cls(centre, np.sqrt(covariance.floor), directions * np.sqrt(variances / (1 + variances))[:, None])
 
     def scaled_to(self, held_out: Matrix) -> Self:

@@ -1,5 +1,6 @@
 """The command line: a module for each command, which parses, calls and prints."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -64,6 +65,8 @@ def app() -> None:
 def main() -> None:
     # nird's matrices are small, and on small matrices BLAS threads cost more than they give.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and result rows make many objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(50_000)
     try:
         with progress_bars():
             app(prog_name="nird")
