@@ -13,6 +13,7 @@ from nird.config.schema import (
     TRANSFER_FORMS,
     Checks,
     Config,
+    Identity,
     Instrument,
     Product,
     Property,
@@ -29,6 +30,7 @@ SECTIONS: dict[object, type[Any]] = {
     "<recipe>": Recipe,
     "properties": Property,
     "checks": Checks,
+    "identity": Identity,
     "replicates": Replicates,
 }
 FORM_TAGS = ("<none>", "<file>", "<recipe>", "[key]")
@@ -112,11 +114,16 @@ def _missing_choices(instruments: object) -> Iterator[str]:
                 yield f"{key}.transfer: is required; {TRANSFER_FORMS}"
         elif "model" in given or "transfer" in given:
             yield f"{key}: with a products list, model and transfer belong to each product"
-        elif "properties" in given or "replicates" in given:
-            yield f"{key}: with a products list, properties and replicates belong to each product"
+        elif given.keys() & {"properties", "replicates", "material"}:
+            yield f"{key}: with a products list, properties, replicates and material belong to each product"
         for index, product in enumerate(products if isinstance(products, list) else ()):
-            if isinstance(product, dict) and not any(map(product.get, ("pattern", "subfolder", "metadata"))):
-                yield f'{key}.products.{index}: needs a pattern ("*" for all), subfolder or metadata'
+            if isinstance(product, dict) and not any(
+                map(product.get, ("pattern", "subfolder", "metadata", "material"))
+            ):
+                yield f'{key}.products.{index}: needs a pattern ("*" for all), subfolder, metadata or material'
+        entries = [each for each in products if isinstance(each, dict)] if isinstance(products, list) else [given]
+        if bool(given.get("identity")) != any(each.get("material") for each in entries):
+            yield f"{key}: identity names a class model, and material the class that a product must be; give both"
 
 
 def _worded(error: ErrorDetails) -> str:

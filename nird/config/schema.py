@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator,
 from nird.errors import UsageError
 from nird.source import MAX_FILE_BYTES, ReadSettings
 
+IDENTITY = "identity"  # the product of spectra that only the identity model answers for
 MOST_MB = min(MAX_FILE_BYTES, 10**9) // 2**20  # SQLite holds no larger value
 MOST_DECIMALS = 10
 TRANSFER_FORMS = "give a transfer file, a recipe, or none for the master itself"
@@ -99,8 +100,15 @@ class Product(Section):
     pattern: Name | None = None
     subfolder: Name | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    material: Name | None = None
     properties: dict[str, Property] = field(default_factory=dict)
     replicates: Replicates | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identity(Section):
+    model: Location
+    transfer: TransferSetting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +120,8 @@ class Instrument(ReadSettings, Section):
     properties: dict[str, Property] = field(default_factory=dict)
     replicates: Replicates | None = None
     checks: Checks | None = None
+    identity: Identity | None = None
+    material: Name | None = None
     serial: Name | None = None
     ignore: list[Name] = field(default_factory=list)
     settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
@@ -130,17 +140,20 @@ class Instrument(ReadSettings, Section):
         return ReadSettings(**{each.name: getattr(self, each.name) for each in fields(ReadSettings)})
 
     def products_by_key(self) -> dict[str, Product]:
-        """Each product by its key path. Without a list there is one, which takes every file."""
-        if self.model and self.transfer:
-            return {
-                "": Product(
-                    model=self.model, transfer=self.transfer, properties=self.properties, replicates=self.replicates
-                )
-            }
-        return {
+        """Each product by its key path. Without a list there is one, which takes every file.
+
+        The identity model comes last, as the product of spectra that no other takes.
+        """
+        products = {
             f".products.{index}": replace(product, name=product.name or product.model.stem)
             for index, product in enumerate(self.products or ())
         }
+        if self.model and self.transfer:
+            own = {name: getattr(self, name) for name in ("model", "transfer", "properties", "replicates", "material")}
+            products = {"": Product(**own, pattern="*" if self.material else None)}
+        if self.identity:
+            products[".identity"] = Product(**vars(self.identity), name=IDENTITY)
+        return products
 
 
 @dataclass(frozen=True, kw_only=True)

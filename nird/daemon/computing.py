@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from nird.artifacts import load_model, load_transfer
 from nird.daemon.plans import Plan, Route
+from nird.daemon.routing import choose_routes
 from nird.errors import NirdError
 from nird.exports import export_of
 from nird.model import Model
@@ -29,6 +30,7 @@ class Row(NamedTuple):
     route: int
     measurement: Measurement
     named: bool  # its ID is more than a row number
+    fault: str  # why it is not the product's material
 
 
 class Parsed(NamedTuple):
@@ -86,27 +88,28 @@ class Computer:
         path = printable(os.fsdecode(file.path))
         if plan.ignores(path):
             return Parsed([], Outcome("ignored", "it matches a pattern in ignore"))
-        routes = [(index, route) for index, route in enumerate(plan.routes) if route.takes_path(path)]
+        routes = [
+            index for index, route in enumerate(plan.routes[: -plan.identifies or None]) if route.takes_path(path)
+        ]
         if not routes:
             return Parsed([], Outcome("unmatched", "it matches no product"))
         name, rows = f"{plan.folder}/{path}", list[Row]()
         try:
             modified_at = datetime.fromtimestamp(file.modified, UTC).astimezone()
             spectra = read_source(Source(name, file.data, plan.settings, modified_at), self._registry)
-            left = list(range(len(spectra)))
-            for index, route in routes:
-                if taken := [row for row in left if route.takes_scan(spectra.ids[row], spectra.scans[row])]:
-                    its = spectra if len(taken) == len(spectra) else spectra.take(taken)
-                    measurements = pipelines[index].measurements(its, plan.instrument, route.product)
-                    rows += [
-                        Row(row, index, each, not spectra.numbered)
-                        for row, each in zip(taken, measurements, strict=True)
-                    ]
-                    left = sorted(set(left).difference(taken))
+            choices = choose_routes(plan, routes, spectra, pipelines[-1] if plan.identifies else None)
+            for index in {choice.route for choice in choices if choice}:
+                taken = {row: each.fault for row, each in enumerate(choices) if each and each.route == index}
+                its = spectra if len(taken) == len(spectra) else spectra.take(list(taken))
+                measurements = pipelines[index].measurements(its, plan.instrument, plan.routes[index].product)
+                rows += [
+                    Row(row, index, each, not spectra.numbered, fault)
+                    for (row, fault), each in zip(taken.items(), measurements, strict=True)
+                ]
         except Exception as error:
             return Parsed([], Outcome("rejected", reason_for(error).removeprefix(f"{name}: ")))
-        if left:
-            reason = f'{len(left)} of {len(spectra)} spectra match no product, first "{spectra.ids[left[0]]}"'
+        if left := [sample_id for sample_id, choice in zip(spectra.ids, choices, strict=True) if not choice]:
+            reason = f'{len(left)} of {len(spectra)} spectra match no product, first "{left[0]}"'
             return Parsed(sorted(rows), Outcome("unmatched", reason))
         return Parsed(sorted(rows), Outcome("done", export=export_of(path, spectra) if len(spectra) == 1 else None))
 
@@ -141,11 +144,11 @@ def _predict(
 
 def _computed(plan: Plan, row: Row, results: Sequence[Result]) -> Computed:
     measurement, route = row.measurement, plan.routes[row.route]
-    serial, faults = measurement.scan.serial.strip(), tuple[str, ...]()
+    serial, faults = measurement.scan.serial.strip(), (row.fault,) if row.fault else tuple[str, ...]()
     if plan.serial and serial and serial.casefold() != plan.serial.casefold():
-        reason = f'the file is from serial number "{serial}", not "{plan.serial}"'
-        results = [result.flagged("invalid", reason) for result in results]
-        faults = (reason,)
+        faults += (f'the file is from serial number "{serial}", not "{plan.serial}"',)
+    for fault in faults:
+        results = [result.flagged("invalid", fault) for result in results]
     if predates(measurement, route):
         results = [result.flagged("warning", PREDATES) for result in results]
     if plan.is_check(measurement.sample_id):

@@ -44,6 +44,7 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
         tuple(instrument.ignore),
         instrument.checks.pattern if instrument.checks else None,
         instrument.checks.every_hours if instrument.checks else None,
+        bool(instrument.identity),
     )
 
 
@@ -69,6 +70,7 @@ def route_of(product: Product, model: Model, transfer: Transfer | None, setup: i
         {name: Rules(**vars(each)) for name, each in product.properties.items()},
         product.replicates.count if product.replicates else 0,
         60 * product.replicates.within_minutes if product.replicates else 0,
+        product.material,
     )
 
 

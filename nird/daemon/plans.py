@@ -32,6 +32,12 @@ class Route(NamedTuple):
     rules: Mapping[str, Rules]  # by property
     replicates: int  # 0 unless scans are averaged
     replicate_seconds: float
+    material: str | None  # the class that the identity model must find
+
+    @property
+    def conditions(self) -> tuple[object, ...]:
+        """What, other than the spectrum, says that a scan is of this product."""
+        return self.pattern, self.subfolder, self.metadata
 
     def takes_path(self, path: str) -> bool:
         folders = path.split("/")[:-1]
@@ -57,6 +63,7 @@ class Plan(NamedTuple):
     ignore: tuple[str, ...]
     check_pattern: str | None
     check_hours: float | None
+    identifies: bool  # then the last route is the identity model's
 
     def is_check(self, sample_id: str) -> bool:
         return bool(self.check_pattern and _matches(sample_id, self.check_pattern))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nird.artifacts import load_model, load_transfer
+from nird.calibration.labels import label_key
 from nird.config import Config, Instrument, Product, Recipe, load_config
 from nird.config.loading import folder_of, refusal
 from nird.config.overlaps import overlaps
@@ -106,10 +107,27 @@ def _products(config: Config, registry: Registry, problems: Problems) -> dict[st
                     loaded[name].append(LoadedProduct(product, model, load_transfer(setting, model, registry)))
             elif model and not isinstance(setting, Path):
                 loaded[name].append(LoadedProduct(product, model, None if setting == "none" else setting))
+        if instrument.identity:
+            with suppress(NirdError):  # reported above
+                problems += _identity_problems(f"instruments.{name}", instrument, model_at(instrument.identity.model))
     return loaded
 
 
+def _identity_problems(key: str, instrument: Instrument, model: Model) -> Iterator[str]:
+    if len(model.classifiers) != 1:
+        yield f"{key}.identity.model: must be a class model of one property; see `nird calibrate --classify`"
+        return
+    classes = model.classifiers[0].classes
+    for suffix, product in instrument.products_by_key().items():
+        if product.material and label_key(product.material) not in map(label_key, classes):
+            yield f"{key}{suffix}.material: {unknown('class', product.material, classes)}"
+
+
 def property_problems(instrument: Instrument, product: Product, model: Model) -> Iterator[str]:
+    if model.classifiers:
+        if product.properties or product.replicates:
+            yield "a class has no limits, decimals or average; leave out properties and replicates"
+        return
     yield from (unknown("property", name, model.names) for name in product.properties if name not in model.names)
     for needed, key in ((instrument.checks, "check_tolerance"), (product.replicates, "replicate_tolerance")):
         for each in model.properties if needed else ():
