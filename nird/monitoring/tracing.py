@@ -47,7 +47,7 @@ class Origin:
     settings: dict[str, Any]
     versions: dict[str, str]
     correction: dict[str, Any] | None
-    recomputed: float | None
+    recomputed: float | str | None
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Trace:
     result: Result
     current: str  # the ID of the highest revision
     scans: list[Origin]  # of an average, its replicates
-    recomputed: float | None
+    recomputed: float | str | None
     matches: bool
 
 
@@ -106,7 +106,7 @@ def trace(store: StoreReader, registry: Registry, result_id: str) -> Trace:
         usable = [new.recomputed for new, old in zip(origins, scans, strict=True) if old.result.status != "invalid"]
         numbers = [each for each in usable if isinstance(each, float)]
         recomputed = fmean(numbers) if numbers else usable[-1] if usable else None
-    allowed: list[float | None] = [None] if result.status == "invalid" else [result.estimate]
+    allowed: list[float | str | None] = [None] if result.status == "invalid" else [result.estimate]
     if isinstance(estimate := allowed[0], float):
         allowed += [round(estimate, decimals) for decimals in range(MOST_DECIMALS + 1)]
     current = next(each for each in store.current(entry.measurement) if each.result.property == result.property)
