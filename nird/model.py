@@ -167,6 +167,8 @@ class Model(Artifact):
     notes: tuple[str, ...] = ()
     # A class model reports these. Its `properties` are PLS models of membership, on which transfers are judged.
     classifiers: tuple[Classifier, ...] = ()
+    seed: int = 0  # of the folds and any selection
+    group: str = ""  # the reference column whose samples stayed in one fold
 
     def __repr__(self) -> str:
         return f"<Model {self.fingerprint} of {', '.join(self.reported)}>"
@@ -213,6 +215,8 @@ class Model(Artifact):
     def summary(self) -> dict[str, Any]:
         return {
             "fingerprint": self.fingerprint,
+            "seed": self.seed,
+            "group": self.group or None,
             "properties": {each.name: each.summary() for each in self.classifiers}
             or {each.name: each.summary() for each in self.properties},
             "notes": list(self.notes),

@@ -61,6 +61,7 @@ class Transfer(Artifact):
     forced: bool = False  # it failed its checks, and was kept on request
     excluded: Mapping[str, str] = field(default_factory=dict)  # standards left out, and why
     notes: tuple[str, ...] = ()
+    properties: tuple[str, ...] = ()  # the model's names, so that the file can be read without it
     plugin: TransferMethod = field(default_factory=TransferMethod, metadata=UNSTORED)
 
     def __repr__(self) -> str:

@@ -34,7 +34,7 @@ def test_a_transfer_needs_neither_its_model_nor_its_plugin(tmp_path):
     nird.save(transfer, tmp_path / "transfer")
     found = json.loads(run("inspect", tmp_path / "transfer", "--json").stdout)
     assert (found["kind"], found["model"], found["method"]) == ("transfer", MODEL.fingerprint, "offset")
-    assert list(found["comparison"][1]["held_out_error"].values()) == transfer.trials[1].errors.tolist()
+    assert found["comparison"][1]["held_out_error"] == dict(zip(MODEL.names, transfer.trials[1].errors, strict=True))
     assert MODEL.fingerprint in run("inspect", tmp_path / "transfer").stdout
 
 
@@ -55,3 +55,11 @@ def test_an_imported_model_is_inspected_and_reported(tmp_path, data, plots):
     nird.save(model, tmp_path / "model")
     assert ("none stored" in run("inspect", tmp_path / "model").stdout) == (not data)
     assert nird.model_report(model, test=LAB.master, references=LAB.references).html.count("<img") == plots
+
+
+def test_a_model_keeps_its_seed_and_group_column(tmp_path):
+    values = {**LAB.references.values, "Batch": [row % 5 for row in range(30)]}
+    model = nird.calibrate(LAB.master, nird.References(values, LAB.references.ids), group="batch", seed=7)
+    nird.save(model, tmp_path / "model")
+    found = json.loads(run("inspect", tmp_path / "model", "--json").stdout)
+    assert (found["seed"], found["group"]) == (7, "Batch")

@@ -80,7 +80,8 @@ def calibrate(
     # A spectrum that no property kept must not shape the checks either.
     kept = np.any([np.isfinite(each.reference) for each in models], axis=0)
     models = [each.of_rows(kept) for each in models]
-    return assemble(spectra, preprocessing.x, X[kept], ids_where(ids, kept), models, notes)
+    built = assemble(spectra, preprocessing.x, X[kept], ids_where(ids, kept), models, notes)
+    return replace(built, seed=int(seed), group=group or "")
 
 
 def groups_of(spectra: Spectra, references: References, column: str | None, rows: Mask) -> list[str]:

@@ -79,7 +79,7 @@ def calibrate_classes(
                 f"{name}: training did not converge in {last.corrections:,} corrections, so the classes may not be"
                 " separable; it kept the weights that made the fewest errors"
             )
-    model = assemble(spectra, preprocessing.x, X, ids, indicators, notes)
+    model = replace(assemble(spectra, preprocessing.x, X, ids, indicators, notes), seed=int(seed), group=group or "")
     return frozen(replace(model, x_unit="m/z" if peak_table else model.x_unit, classifiers=tuple(classifiers)))
 
 

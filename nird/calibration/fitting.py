@@ -85,6 +85,7 @@ def fit_transfer(
         forced=bool(objections),
         excluded=excluded,
         notes=(*notes, *(f"forced, though {each}" for each in objections)),
+        properties=model.names,
         plugin=plugin,
     )
 

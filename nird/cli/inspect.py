@@ -98,7 +98,7 @@ def _print_model(found: dict[str, Any], made: dict[str, object]) -> None:
     (low, high), ids = found["x_range"], found["sample_ids"]
     axis = f"{found['n_points']} points, {low:.6g} to {high:.6g}, unit {found['x_unit']}"
     samples = f"{len(ids)}, in {found['n_spectra']} spectra: {listed(ids, 5)}" if ids else "none stored"
-    print_labelled(made | {"Axis": axis, "Samples": samples})
+    print_labelled(made | {"Axis": axis, "Samples": samples, "Seed": found["seed"], "Grouped by": found["group"]})
     for name, figures in found["properties"].items():
         print("\n" + printable(f"{name} ({figures['unit']})" if figures["unit"] else name))
         print_labelled(recipe(figures), indent="  ")
@@ -118,7 +118,7 @@ def _print_transfer(found: dict[str, Any], made: dict[str, object]) -> None:
         "Forced": found["forced"] and "it failed its checks, and was kept on request",
     }
     print_labelled(made | lines)
-    print("\nRoot mean square error on held-out standards, with properties in the model's order:")
+    print("\nRoot mean square error on held-out standards:")
     rows = (
         [each["method"], *each["held_out_error"].values(), describe_options(each["options"])]
         for each in found["comparison"]

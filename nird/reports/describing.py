@@ -34,7 +34,7 @@ def describe(path: Path) -> dict[str, Any]:
         **{key: manifest.get(key) for key in ("fingerprint", "created_at", "nird_version", "format_version")},
     }
     if isinstance(artifact, Transfer):
-        names = [f"property {number}" for number in range(1, len(artifact.limits.half_widths) + 1)]
+        names = list(artifact.properties)
         return made | artifact.summary(names) | {"y_kind": artifact.y_kind, "properties": names}
     assert isinstance(artifact, Model)
     return made | describe_model(artifact)
