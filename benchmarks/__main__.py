@@ -18,10 +18,13 @@ NAMES = (
     "selection",
     "model-speed",
     "formats",
-    "soak",
+    "calls",
+    "commands",
+    "outputs",
     "daemon",
     "memory",
     "web",
+    "soak",
 )
 
 

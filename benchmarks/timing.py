@@ -7,11 +7,16 @@ from timeit import Timer
 FEWEST_RUNS = 3
 
 
-def seconds(work: Callable[[], object], budget: float = 1.0, clock: Callable[[], float] = time.perf_counter) -> float:
+def seconds(
+    work: Callable[[], object],
+    budget: float = 1.0,
+    clock: Callable[[], float] = time.perf_counter,
+    fewest_runs: int = FEWEST_RUNS,
+) -> float:
     """The quickest of the runs that fit in `budget` seconds. The others include imports and other processes."""
     timer, end = Timer(work, timer=clock), time.perf_counter() + budget
     runs: list[float] = []
-    while len(runs) < FEWEST_RUNS or time.perf_counter() < end:
+    while len(runs) < fewest_runs or time.perf_counter() < end:
         runs.append(timer.timeit(1))
     return min(runs)
 
