@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from datetime import UTC, datetime
 from functools import lru_cache, partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -111,7 +112,11 @@ class Computer:
         if left := [sample_id for sample_id, choice in zip(spectra.ids, choices, strict=True) if not choice]:
             reason = f'{len(left)} of {len(spectra)} spectra match no product, first "{left[0]}"'
             return Parsed(sorted(rows), Outcome("unmatched", reason))
-        return Parsed(sorted(rows), Outcome("done", export=export_of(path, spectra) if len(spectra) == 1 else None))
+        if len(spectra) != 1:
+            return Parsed(sorted(rows), Outcome("done"))
+        only = rows[0].measurement
+        seen = sha256(ascii((only.sample_id, only.product)).encode() + only.spectrum.tobytes()).digest()[:16]
+        return Parsed(rows, Outcome("done", export=export_of(path, spectra), seen=seen))
 
 
 def reason_for(error: Exception) -> str:

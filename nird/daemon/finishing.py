@@ -20,18 +20,19 @@ class Finisher:
         self._windows = {route.product: route.replicate_seconds for route in plan.routes}
         self._routes = {(route.product, route.setup): route for route in reversed(plan.routes)}
         self._plain = not (plan.check_pattern or any(route.rules or route.replicates for route in plan.routes))
-        self._checks: tuple[object, CheckHistory] | None = None
         self._may_wait = True  # an earlier run may have left sets open
 
     def add(self, entries: list[Entry]) -> list[Result]:
         """Store these, and the averages of the sets that they complete."""
         if corrections := Corrections(self._store, self._plan.instrument):
             entries = [Entry(number, setup, corrections.applied(result)) for number, setup, result in entries]
-        if self._plan.check_pattern and entries:
-            entries = self._checked(entries)
+        if history := self._history(entries) if self._plan.check_pattern and entries else None:
+            entries = self._checked(entries, history)
         if not self._plain:
             entries = [Entry(number, setup, self._reported(setup, result)) for number, setup, result in entries]
         added = self._store.add_results(entries)
+        if history:
+            history.save(self._store)
         for entry in {each.measurement: each for each in entries if each.result.kind == "replicate"}.values():
             added += self._join(entry)
         return added
@@ -61,8 +62,7 @@ class Finisher:
         route = self._routes.get((result.product, setup))
         return reported(result, (route.rules if route else self._rules.get(result.product, {})).get(result.property))
 
-    def _checked(self, entries: list[Entry]) -> list[Entry]:
-        history = self._history([entry for entry in entries if entry.result.kind == "check"])
+    def _checked(self, entries: list[Entry], history: CheckHistory) -> list[Entry]:
         problems = {entry.measurement: history.problems(moment_of(entry)) for entry in entries}
         faults = [(number, reason) for number, reasons in problems.items() for reason in reasons]
         self._store.execute_many("INSERT INTO faults VALUES (?, 'warning', ?)", faults)
@@ -72,20 +72,14 @@ class Finisher:
             checked.append(Entry(number, setup, result.flagged("warning", reasons) if reasons else result))
         return checked
 
-    def _history(self, new: list[Entry]) -> CheckHistory:
-        stamp = self._store.query(
-            """SELECT (SELECT count(*) FROM results INDEXED BY results_of_checks WHERE kind = 'check'),
-            (SELECT max(id) FROM events), (SELECT max(id) FROM reference_values)"""
-        )
-        if not new and self._checks and self._checks[0] == stamp:
-            return self._checks[1]
+    def _history(self, entries: list[Entry]) -> CheckHistory:
         tolerances = {
             product: {name: each.check_tolerance for name, each in rules.items()}
             for product, rules in self._rules.items()
         }
-        history = CheckHistory(self._store, self._plan.instrument, CheckRules(self._plan.check_hours, tolerances), new)
-        self._checks = None if new else (stamp, history)  # the transaction may yet fail
-        return history
+        rules = CheckRules(self._plan.check_hours, tolerances)
+        new = [entry for entry in entries if entry.result.kind == "check"]
+        return CheckHistory(self._store, self._plan.instrument, rules, new, min(map(moment_of, entries)))
 
     def _join(self, entry: Entry) -> list[Result]:
         result, (measured, _) = entry.result, moment_of(entry)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from nird.config import Config, Instrument
 from nird.daemon.control import STATUS, NotRunning, ask
 from nird.errors import DataError
-from nird.monitoring.checks import CheckHistory, CheckRules, check_rules
+from nird.monitoring.checks import CheckRules, check_rules, problems_now
 from nird.reading import printable
 from nird.store import StoreReader
 
@@ -113,9 +113,9 @@ def _instrument(
         if silence > 60 * minutes:
             problems.append(f"no result for {span(silence)}")
     if live and (rules := live.get("checks")):
-        problems += CheckHistory(store, name, CheckRules(**rules)).problems_now()
+        problems += problems_now(store, name, CheckRules(**rules))
     elif not live and configured and configured.checks:
-        problems += CheckHistory(store, name, check_rules(configured)).problems_now()
+        problems += problems_now(store, name, check_rules(configured))
     counts, latest = {}, []
     for state in ("rejected", "unmatched"):
         which = "FROM files INDEXED BY files_without_results WHERE instrument = ? AND state != 'done' AND state = ?"

@@ -1,5 +1,6 @@
 """Check samples: each scan against what is expected of it, and what that means for the instrument's results."""
 
+import json
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -11,11 +12,12 @@ from statistics import fmean
 
 from nird.config import Config, Instrument
 from nird.results import Result
-from nird.store import Entry, StoreReader
+from nird.store import Entry, Ledger, StoreReader
 from nird.store.reading import CURRENT
 from nird.store.schema import LOOSE_ID
 
 BASELINE_SCANS = 3
+SAVED_SCANS = 100  # a result measured before these has the whole history judged again
 # Default tolerances, in halves of the 95 % interval. A laboratory value differs by the model's own error too.
 OF_BASELINE, OF_REFERENCE = 1.0, 1.5
 
@@ -63,6 +65,13 @@ def check_series(store: StoreReader, config: Config) -> list[CheckSeries]:
     return [series for history in histories for series in history.series.values()]
 
 
+def problems_now(store: StoreReader, instrument: str, rules: CheckRules) -> list[str]:
+    now = (time.time(), inf)
+    history = CheckHistory(store, instrument, rules, since=(inf, inf))
+    # An instrument's clock may be ahead.
+    return history.problems(max(now, history.latest or now))
+
+
 def moment_of(entry: Entry) -> Moment:
     return datetime.fromisoformat(entry.result.measured_at).timestamp(), entry.measurement
 
@@ -72,10 +81,21 @@ def half_width(result: Result) -> float | None:
 
 
 class CheckHistory:
-    """An instrument's check scans, judged in the order measured. `new` ones are about to be stored."""
+    """An instrument's check scans, judged in the order measured. `new` ones are about to be stored.
 
-    def __init__(self, store: StoreReader, instrument: str, rules: CheckRules, new: Sequence[Entry] = ()) -> None:
-        self._store, self._rules = store, rules
+    With `since`, the earliest moment that will be asked about, it goes on from the saved state if that still
+    holds. `series` then lacks the stored scans.
+    """
+
+    def __init__(
+        self,
+        store: StoreReader,
+        instrument: str,
+        rules: CheckRules,
+        new: Sequence[Entry] = (),
+        since: Moment | None = None,
+    ) -> None:
+        self._store, self._instrument, self._rules = store, instrument, rules
         events = store.query("SELECT at FROM events WHERE instrument = ?", instrument)
         self._events = sorted(datetime.fromisoformat(at).timestamp() for (at,) in events)
         self._references: dict[tuple[str, str, str], float | None] = {}
@@ -85,9 +105,51 @@ class CheckHistory:
         self.series: dict[tuple[str, str, str], CheckSeries] = {}
         where = f"""sequence IN (SELECT sequence FROM results INDEXED BY results_of_checks
             WHERE kind = 'check' AND instrument = ?) AND {CURRENT}"""
-        standing: dict[tuple[str, str], str] = {}
-        known: set[tuple[str, str]] = set()
-        for moment, scan in groupby(sorted([*store.entries(where, instrument), *new], key=moment_of), moment_of):
+        self._standing: dict[tuple[str, str], str] = {}
+        self._known: set[tuple[str, str]] = set()
+        resumed = since is not None and self._resume(since, new)
+        self._saved = resumed and not new
+        self._follow(new if resumed else [*store.entries(where, instrument), *new])
+
+    def save(self, ledger: Ledger) -> None:
+        """Within the transaction that stored the new scans, and after them."""
+        if self._saved:
+            return
+        state = {
+            "inputs": self._inputs(),
+            "references": list(self._references.items()),
+            "baselines": list(self._baselines.items()),
+            "standing": list(self._standing.items()),
+            "known": list(self._known),
+            "moments": self._moments[-SAVED_SCANS:],
+            "failures": self._failures[-SAVED_SCANS:],
+        }
+        ledger.query("INSERT OR REPLACE INTO check_states VALUES (?, ?)", self._instrument, json.dumps(state))
+
+    def _inputs(self) -> list[object]:
+        sql = "SELECT max(sequence) FROM results INDEXED BY latest_checks WHERE kind = 'check' AND instrument = ?"
+        return [self._store.query(sql, self._instrument)[0][0], self._events, self._rules.tolerances]
+
+    def _resume(self, since: Moment, new: Sequence[Entry]) -> bool:
+        if not (rows := self._store.query("SELECT state FROM check_states WHERE instrument = ?", self._instrument)):
+            return False
+        state = json.loads(rows[0][0])
+        moments = list(map(tuple, state["moments"]))
+        if (
+            state["inputs"] != self._inputs()
+            or (len(moments) == SAVED_SCANS and since < moments[0])
+            or (moments and any(moment_of(entry) <= moments[-1] for entry in new))
+            or any(self._reference(tuple(key)) != value for key, value in state["references"])
+        ):
+            return False
+        self._moments, self._failures, self._known = moments, state["failures"], set(map(tuple, state["known"]))
+        self._baselines = {tuple(key): values for key, values in state["baselines"]}
+        self._standing = {tuple(key): text for key, text in state["standing"]}
+        return True
+
+    def _follow(self, entries: Sequence[Entry]) -> None:
+        standing, known = self._standing, self._known
+        for moment, scan in groupby(sorted(entries, key=moment_of), moment_of):
             results = [entry.result for entry in scan]
             sample, period = (
                 (results[0].product, results[0].sample_id.casefold()),
@@ -106,6 +168,7 @@ class CheckHistory:
                 standing = {other: text for other, text in standing.items() if other != sample and other in known}
             self._moments.append(moment)
             self._failures.append(list(standing.values()))
+        self._standing = standing
 
     def problems(self, moment: Moment) -> list[str]:
         """What stands against a result that was measured then."""
@@ -117,9 +180,9 @@ class CheckHistory:
             problems.append(f"the check sample is overdue: none was scanned for over {hours:g} h")
         return problems
 
-    def problems_now(self) -> list[str]:
-        # An instrument's clock may be ahead.
-        return self.problems(max([(time.time(), inf), *self._moments[-1:]]))
+    @property
+    def latest(self) -> Moment | None:
+        return self._moments[-1] if self._moments else None
 
     def _judge(self, result: Result, period: int) -> str | None:
         """Add the result to its series. Return why it fails, if it does."""

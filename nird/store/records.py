@@ -45,3 +45,4 @@ class Outcome(NamedTuple):
     reason: str = ""
     measurements: Sequence[Computed] = ()
     export: Export | None = None  # of a file with one spectrum
+    seen: bytes = b""  # likewise: a digest of its ID and of the points that the model takes

@@ -23,10 +23,11 @@ MIGRATIONS = (
     );
 
     -- A content that gave results. Of a file that only grew, `data` is what follows its parent's content.
+    -- Of a file with one spectrum, `seen` is a digest of its ID and of the points that the model takes.
     CREATE TABLE sources (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         path BLOB NOT NULL, modified REAL NOT NULL, size INTEGER NOT NULL, sha256 BLOB NOT NULL,
-        parent INTEGER REFERENCES sources, data BLOB NOT NULL
+        parent INTEGER REFERENCES sources, seen BLOB NOT NULL DEFAULT x'', data BLOB NOT NULL
     );
 
     -- The last that was seen under each name, and the last source stored from it.
@@ -71,6 +72,10 @@ MIGRATIONS = (
     CREATE INDEX revisions ON results (measurement, property, revision) WHERE revision > 0;
     CREATE INDEX results_by_id ON results (result_id);
     CREATE INDEX results_of_checks ON results (instrument, product, sample_id) WHERE kind = 'check';
+    CREATE INDEX latest_checks ON results (instrument) WHERE kind = 'check';
+
+    -- Where the judging of an instrument's check scans had got to, as JSON. Only a cache: any row may be deleted.
+    CREATE TABLE check_states (instrument TEXT PRIMARY KEY, state TEXT NOT NULL);
 
     -- What the daemon knew against a measurement and its spectrum does not show. A replay repeats these.
     CREATE TABLE faults (measurement INTEGER NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL);

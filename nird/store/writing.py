@@ -13,18 +13,20 @@ from nird.store.ledger import Ledger
 from nird.store.records import Computed, Entry, Outcome, Snapshot
 
 INSERTS = {
-    "sources": "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
+    "sources": "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
     "measurements": "INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
     "faults": "INSERT INTO faults VALUES (?, 'invalid', ?)",
     "exports": "INSERT OR REPLACE INTO exports VALUES (?, ?, ?, ?)",
     "files": "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
 }
+REPLACES = "it replaces the result that this file gave before it was complete"
 
 
 class Content(NamedTuple):
     source: int
     size: int
     sha256: bytes
+    seen: bytes
 
 
 class Earlier(NamedTuple):
@@ -112,12 +114,16 @@ class Store(Ledger):
                     if outcome.export and any(result.status != "invalid" for result in results):
                         exports.add(outcome.export)
                         rows["exports"].append((instrument, *outcome.export))
+                    if parent and outcome.seen:  # one spectrum, written further
+                        if outcome.seen == parent.seen:
+                            continue
+                        results = [result.flagged("warning", REPLACES) for result in results]
                     if each.faults:
                         rows["faults"] += [(number, reason) for reason in each.faults]
                     entries += [Entry(number, each.setup, result) for result in results]
                 if last_id["sources"] == source:
-                    last = contents[path] = Content(source, len(data), sha256(data).digest())
-                    stored = (parent.source, data[parent.size :]) if parent else (None, data)
+                    last = contents[path] = Content(source, len(data), sha256(data).digest(), outcome.seen)
+                    stored = (parent.source, last.seen, data[parent.size :]) if parent else (None, last.seen, data)
                     rows["sources"].append((source, path, modified, last.size, last.sha256, *stored))
                 state = (outcome.state, outcome.reason, time.time(), last.source if last else None)
                 rows["files"].append((instrument, path, signature, *state))
@@ -126,7 +132,7 @@ class Store(Ledger):
             return (add or self.add_results)(entries)
 
     def _last_contents(self, instrument: str, paths: Sequence[bytes]) -> dict[bytes, Content]:
-        sql = """SELECT files.path, source, size, sha256 FROM files JOIN sources ON sources.id = source
+        sql = """SELECT files.path, source, size, sha256, seen FROM files JOIN sources ON sources.id = source
             WHERE instrument = ? AND files.path IN"""
         return {row[0]: Content._make(row[1:]) for row in self._among(sql, instrument, paths)}
 

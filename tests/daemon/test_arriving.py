@@ -157,3 +157,21 @@ def test_a_new_content_with_the_old_inode_size_and_time_is_read_and_a_vanished_o
     bench.stop()
     assert bench.samples() == ["s0", "s1", "s3"]
     assert not bench.events("rejected") + bench.events("not read")
+
+
+def test_one_spectrum_that_is_written_further_gives_no_second_result_unless_it_changes(bench):
+    def points(row):
+        return "".join(f"{x},{y:.7f}\n" for x, y in zip(bench.spectra.x, bench.spectra.y[row], strict=True))
+
+    beyond = "".join(f"{bench.spectra.x[-1] + 2 * step},0.5{step}\n" for step in range(1, 9))
+    bench.start()
+    bench.drop("same.csv", points(0).encode())
+    bench.drop("changed.csv", points(1)[:-3].encode() + b"00")
+    until(lambda: len(bench.results()) == 2)
+    for name in ("same.csv", "copy/same.csv"):
+        bench.drop(name, (points(0) + beyond).encode())
+    bench.drop("changed.csv", points(1)[:-3].encode() + b"009\n")
+    until(lambda: len(bench.results(sample="changed")) == 2)
+    bench.stop()
+    assert bench.samples().count("same") == 1
+    assert "replaces the result" in bench.results(sample="changed")[1].reasons

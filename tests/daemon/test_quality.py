@@ -18,10 +18,10 @@ from nird.daemon.replaying import Filters, Replay
 from nird.daemon.reporting import reported
 from nird.daemon.status import read_status
 from nird.errors import ConfigError
-from nird.monitoring.checks import check_series
+from nird.monitoring.checks import CheckHistory, CheckRules, check_series
 from nird.monitoring.tracing import trace
 from nird.registry import Registry
-from nird.store import Ledger, StoreReader
+from nird.store import Entry, Ledger, Store, StoreReader
 from nird.store.pruning import prune
 
 from .bench import until
@@ -159,3 +159,44 @@ def test_wrong_settings_are_named(bench, keys, message):
     bench.configure(a=keys)
     with pytest.raises(ConfigError, match=message):
         prepare(bench.config)
+
+
+def test_saved_check_states_give_the_verdicts_of_the_whole_history(tmp_path, predicted, monkeypatch):
+    monkeypatch.setattr("nird.monitoring.checks.SAVED_SCANS", 5)
+    random, resumed, failing = np.random.default_rng(0), 0, 0
+    rules, name = CheckRules(3, {}), predicted[0].property
+
+    def at(hour):
+        return datetime.fromtimestamp(1e9 + 3600 * hour).astimezone().isoformat()
+
+    with Store(tmp_path) as store:
+        store.query("PRAGMA synchronous = OFF")
+        for number in range(300):
+            if number % 70 == 69:
+                store.query("INSERT INTO events (instrument, at, text) VALUES ('a', ?, '')", at(number - 9))
+            if number == 100:
+                sql = "INSERT INTO reference_values VALUES (NULL, 'A', '', ?, 11, '', '', '', 1, '', '')"
+                store.query(sql, name)
+            if number == 200:
+                rules = CheckRules(3, {"": {name: 2.0}})
+            result = predicted[0]._replace(
+                instrument="a",
+                kind="check",
+                sample_id=str(random.choice(["A", "a", "B", f"typo{number}"])),
+                estimate=random.normal(10, 1),
+                lower=9.0,
+                upper=11.0,
+                status="invalid" if random.random() < 0.2 else "ok",
+                measured_at=at(number - 6.5 * (random.random() < 0.1)),
+            )
+            new, since = [Entry(number, 1, result)], (1e9 + 3600 * (number - random.integers(7)), 0)
+            quick, whole = CheckHistory(store, "a", rules, new, since), CheckHistory(store, "a", rules, new)
+            for hours in range(12):
+                moment = (since[0] + 3600 * hours, 999)
+                assert quick.problems(moment) == whole.problems(moment)
+            resumed += sum(len(each.points) for each in quick.series.values()) == 1
+            failing += any("failed" in each for each in quick.problems(moment))
+            store.add_results(new)
+            quick.save(store)
+    assert resumed > 150
+    assert 30 < failing < 290
