@@ -8,7 +8,8 @@ import numpy as np
 from nird.chemometrics.diagnostics import Distances, Limits
 from nird.chemometrics.envelope import Envelope
 from nird.classifier import UNLIKE, Classifier, best_and_lead
-from nird.model import Model, PropertyModel
+from nird.model import Model
+from nird.property_model import PropertyModel
 from nird.spectra import Mask, Matrix, Vector, usable_rows
 from nird.transfer import Transfer
 

@@ -10,7 +10,9 @@ import pytest
 from support import run, shared
 
 from nird import DataError, PluginError, ReadSettings, Registry, Source, UsageError, read_spectra
-from nird.reading import MAX_FILE_BYTES, MAX_POINTS, is_ignored, read_files, read_source
+from nird.parsing import read_source
+from nird.reading import is_ignored, read_files
+from nird.source import MAX_FILE_BYTES, MAX_POINTS
 
 PAIRS = "1100,0.5\n1102,0.6\n1104,0.7\n"
 

@@ -15,9 +15,10 @@ from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing, breaks_in, columns_in, parse_step
 from nird.chemometrics.validation import Folding, assign_folds, rms
 from nird.errors import DataError, UsageError, about, listed
-from nird.model import Model, PropertyModel
+from nird.model import Model
 from nird.options import configure
 from nird.plugin import Selector
+from nird.property_model import PropertyModel
 from nird.records import Probes, frozen
 from nird.registry import Registry
 from nird.spectra import Mask, Matrix, References, Spectra, Vector, ids_where, usable_rows

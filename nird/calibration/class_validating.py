@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.labels import class_numbers, label_key, labels_of
+from nird.calibration.labels import class_numbers, labels_of
 from nird.calibration.pairing import text_column
 from nird.classifier import class_figures
 from nird.errors import DataError, listed
 from nird.model import Model
 from nird.results import Result
 from nird.spectra import References, Spectra
+from nird.tables.labels import label_key
 
 
 def class_validation(

@@ -8,7 +8,7 @@ import numpy as np
 
 from nird.calibration.building import assemble, groups_of, prepare
 from nird.calibration.class_training import ClassProblem, Terms
-from nird.calibration.labels import class_numbers, classes_in, label_key, labels_of
+from nird.calibration.labels import class_numbers, classes_in, labels_of
 from nird.calibration.pairing import text_column
 from nird.calibration.regression import Choices, Samples, fit_property
 from nird.calibration.threads import on_one_thread
@@ -22,6 +22,7 @@ from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.model import Model
 from nird.records import frozen
 from nird.spectra import Indices, Matrix, References, Spectra, ids_where
+from nird.tables.labels import label_key
 
 MIN_IN_A_CLASS, MOST_CLASSES = 4, 100
 FOLDS = 5

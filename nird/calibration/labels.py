@@ -8,17 +8,7 @@ import numpy as np
 from nird.calibration.pairing import reference_texts
 from nird.errors import listed
 from nird.spectra import Indices, References, Spectra, ids_where
-from nird.tables.numbers import is_missing
-
-
-def label_key(text: str) -> str:
-    """The same for spellings of one label, such as Corn and corn, or 1 and 1.0. Empty if there is none."""
-    if not any(map(str.isalnum, text)) or (is_missing(text) and text.casefold() != "none"):
-        return text if text in ("+", "-") else ""
-    try:
-        return f"{float(text):.15g}"
-    except ValueError:
-        return " ".join(text.casefold().split())
+from nird.tables.labels import label_key
 
 
 def classes_in(texts: Sequence[str]) -> tuple[str, ...]:

@@ -9,8 +9,9 @@ from nird.calibration.comparison import Candidate
 from nird.chemometrics.diagnostics import Limits, half_width
 from nird.chemometrics.envelope import fit_envelope
 from nird.chemometrics.validation import rms
-from nird.model import Model, PropertyModel
+from nird.model import Model
 from nird.plugin import Standards
+from nird.property_model import PropertyModel
 from nird.spectra import Matrix
 from nird.transfer import SlaveLimits
 

@@ -10,8 +10,8 @@ from nird.chemometrics.pls import fit_many
 from nird.chemometrics.preprocessing import Preprocessing, Step, parse_step
 from nird.chemometrics.validation import choose_factors, rms
 from nird.errors import UsageError
-from nird.model import Ranked, Search
 from nird.progress import tracked
+from nird.property_model import Ranked, Search
 from nird.spectra import Indices, Mask, Matrix, Vector
 
 # MSC is left out: it does nearly what SNV does, and must be fitted again in every fold.

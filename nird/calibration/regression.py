@@ -13,8 +13,8 @@ from nird.chemometrics.pls import fit_one
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import Folding, assign_folds, choose_factors, cross_predict_spectra, rms
 from nird.errors import DataError, UsageError
-from nird.model import PropertyModel
 from nird.plugin import Selector
+from nird.property_model import PropertyModel
 from nird.spectra import Matrix, Vector, ids_where
 
 MIN_SAMPLES = 4

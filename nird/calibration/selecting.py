@@ -7,10 +7,10 @@ import numpy as np
 from nird.chemometrics.selection import FOLDS, SelectionProblem
 from nird.chemometrics.validation import assign_folds, choose_factors, cross_predict, rms
 from nird.errors import PluginError, UsageError, blaming
-from nird.model import Selection
 from nird.options import options_of
 from nird.plugin import Selector
 from nird.progress import tracked
+from nird.property_model import Selection
 from nird.spectra import Indices, Matrix, Vector, read_only
 
 # A search among thousands of subsets fits noise with any more factors than this share of the samples.

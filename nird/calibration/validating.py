@@ -10,8 +10,9 @@ from nird.calibration.class_validating import class_validation
 from nird.calibration.pairing import find_column, reference_values
 from nird.chemometrics.validation import figures_of_merit
 from nird.errors import DataError, listed
-from nird.model import Model, PropertyModel
+from nird.model import Model
 from nird.pipeline import predict
+from nird.property_model import PropertyModel
 from nird.spectra import Matrix, References, Spectra, ids_where
 from nird.transfer import Transfer
 

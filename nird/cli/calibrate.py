@@ -73,7 +73,7 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Build a PLS or class model for each property from the master's spectra."""
-    from nird.reports.figures import model_figures
+    from nird.calibration.figures import model_figures
 
     arg.refuse_overwriting(out, *spectra, reference, test)
     arg.check_report(report, *spectra, reference, test, out=out)

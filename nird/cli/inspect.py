@@ -21,7 +21,7 @@ from nird.errors import UsageError, listed
 @arg.reading
 def command(file: str, plot: Path | None, as_json: bool, registry: "nird.Registry", settings: dict[str, Any]) -> None:
     """Show what nird reads from a file, or what a model or transfer holds. FILE.mat:NAME picks a variable."""
-    from nird.reports.describing import describe, is_artifact
+    from nird.describing import describe, is_artifact
 
     if not settings["format"] and is_artifact(Path(file)):
         if plot:
@@ -93,7 +93,7 @@ def _print_artifact(found: dict[str, Any]) -> None:
 
 
 def _print_model(found: dict[str, Any], made: dict[str, object]) -> None:
-    from nird.reports.describing import recipe
+    from nird.describing import recipe
 
     (low, high), ids = found["x_range"], found["sample_ids"]
     axis = f"{found['n_points']} points, {low:.6g} to {high:.6g}, unit {found['x_unit']}"

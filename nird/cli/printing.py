@@ -58,7 +58,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_rankings(properties: Mapping[str, Mapping[str, Any]], shown: int = 5) -> None:
-    from nird.reports.describing import ranking_rows
+    from nird.describing import ranking_rows
 
     for name, figures in properties.items():
         if search := figures.get("search"):
@@ -69,7 +69,7 @@ def print_rankings(properties: Mapping[str, Mapping[str, Any]], shown: int = 5) 
 
 def print_model_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
     """The table, and which samples its figures come from."""
-    from nird.reports.describing import is_optimistic
+    from nird.describing import is_optimistic
 
     print_figures(properties)
     tested = [name for name, figures in properties.items() if "rmsep" in figures]

@@ -10,7 +10,7 @@ from nird.cli import arguments as arg
 from nird.cli.printing import print_lines, printable, tell
 
 if TYPE_CHECKING:
-    from nird.daemon.replaying import Change
+    from nird.replay.revising import Change
 
 SHOWN = ("result_id", "value", "status", "in_spec")
 HEADER = ("instrument", "product", "sample_id", "property", "kind", "measured_at", "revision", *SHOWN, "reasons")
@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """Put stored spectra through a new model or transfer, and print the results that change."""
     from nird.daemon.preparing import prepare
-    from nird.daemon.replay_targets import Overrides
-    from nird.daemon.replaying import Filters, Replay
+    from nird.replay.revising import Filters, Replay
+    from nird.replay.targets import Overrides
     from nird.store import Ledger, StoreReader
 
     overrides = Overrides(given.pop("model"), given.pop("transfer"))

@@ -15,8 +15,9 @@ from nird.daemon.routing import choose_routes
 from nird.errors import NirdError
 from nird.exports import export_of
 from nird.model import Model
+from nird.parsing import read_source
 from nird.pipeline import Measurement, Pipeline
-from nird.reading import printable, read_source
+from nird.reading import printable
 from nird.registry import Registry
 from nird.results import Result
 from nird.source import Source

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nird.calibration.labels import label_key
 from nird.daemon.plans import Plan
 from nird.pipeline import Pipeline
 from nird.results import Result
 from nird.spectra import Spectra
+from nird.tables.labels import label_key
 
 
 class Choice(NamedTuple):

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from nird.artifacts import load_model, load_transfer
 from nird.config.schema import MOST_DECIMALS
 from nird.errors import DataError, UsageError, about
+from nird.parsing import read_source
 from nird.pipeline import Pipeline
-from nird.reading import printable, read_source
+from nird.reading import printable
 from nird.registry import Registry
 from nird.results import Result
 from nird.source import ReadSettings, Source

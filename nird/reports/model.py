@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from nird.calibration.figures import Figures, model_figures
 from nird.calibration.validating import Validation
 from nird.chemometrics.validation import figures_of_merit
+from nird.describing import is_optimistic, ranking_rows, recipe
 from nird.model import Model
 from nird.reports import model_plots, plots
 from nird.reports.classes import class_report
-from nird.reports.describing import is_optimistic, ranking_rows, recipe
-from nird.reports.figures import Figures, model_figures
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, Points
 from nird.spectra import References, Spectra, ids_where

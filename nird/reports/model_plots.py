@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from nird.chemometrics.preprocessing import Preprocessing
-from nird.model import PropertyModel, Selection
+from nird.property_model import PropertyModel, Selection
 from nird.reports.plots import AFTER, AXIS_NAMES, BEFORE, MASTER, STATUS_MARKS, Points, plot, scatter
 from nird.spectra import Vector
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from nird.errors import DataError, NirdError, UsageError, about, blaming
+from nird.parsing import read_source
 from nird.plugin import Reader
-from nird.reading import AnyPath, printable, read_source
+from nird.reading import AnyPath, printable
 from nird.registry import Registry
 from nird.source import Source
 from nird.spectra import Spectra

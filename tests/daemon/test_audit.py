@@ -8,9 +8,9 @@ from support import rows
 
 import nird
 from nird.daemon.preparing import prepare
-from nird.daemon.replay_targets import Overrides
-from nird.daemon.replaying import Filters, Replay
 from nird.errors import UsageError
+from nird.replay.revising import Filters, Replay
+from nird.replay.targets import Overrides
 from nird.store import Ledger, StoreReader
 
 from .bench import until

@@ -13,14 +13,14 @@ import nird
 from nird.config import load_config
 from nird.daemon.plans import Rules
 from nird.daemon.preparing import prepare
-from nird.daemon.replay_targets import Overrides
-from nird.daemon.replaying import Filters, Replay
 from nird.daemon.reporting import reported
 from nird.daemon.status import read_status
 from nird.errors import ConfigError
 from nird.monitoring.checks import CheckHistory, CheckRules, check_series
 from nird.monitoring.tracing import trace
 from nird.registry import Registry
+from nird.replay.revising import Filters, Replay
+from nird.replay.targets import Overrides
 from nird.store import Entry, Ledger, Store, StoreReader
 from nird.store.pruning import prune
 

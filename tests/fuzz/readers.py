@@ -22,7 +22,7 @@ def fuzz(arguments):
 
     with atheris.instrument_imports(include=["nird"], enable_loader_override=False):
         import nird
-        from nird.reading import read_source
+        from nird.parsing import read_source
 
         registry = nird.Registry()
     warnings.simplefilter("error", RuntimeWarning)

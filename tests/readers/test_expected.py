@@ -11,7 +11,7 @@ import pytest
 from support import SHARED, shared
 
 import nird
-from nird.reading import read_source
+from nird.parsing import read_source
 from nird.testing.readers import damaged_places, same_spectra
 
 LISTING = SHARED / "formats/expected.json"

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nird
-from nird.reading import read_source
+from nird.parsing import read_source
 
 REGISTRY = nird.Registry()
 SQZ, DIF, DUP = ("@ABCDEFGHI", "@abcdefghi"), ("%JKLMNOPQR", "%jklmnopqr"), (" STUVWXYZs",)

@@ -5,7 +5,7 @@ import pytest
 from support import shared
 
 from nird import DataError, ReadSettings, Registry, Source, read_references
-from nird.reading import read_source
+from nird.parsing import read_source
 
 REGISTRY = Registry()
 SED = "sed/1566060_09506_working.sed"

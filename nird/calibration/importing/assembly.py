@@ -15,7 +15,8 @@ from nird.chemometrics.diagnostics import FactorSpace, Limits, half_width
 from nird.chemometrics.envelope import Envelope
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.errors import DataError, UsageError, about, listed
-from nird.model import Model, PropertyModel
+from nird.model import Model
+from nird.property_model import PropertyModel
 from nird.records import Probes, frozen
 from nird.spectra import Matrix, References, Spectra, Vector, ids_where, usable_rows
 

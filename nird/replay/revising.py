@@ -10,11 +10,11 @@ from nird.daemon.averaging import averages
 from nird.daemon.computing import PREDATES, predates
 from nird.daemon.planning import store_setup
 from nird.daemon.preparing import Lab
-from nird.daemon.replay_targets import Overrides, Target, Targets
 from nird.daemon.reporting import Corrections, reported
 from nird.errors import NirdError, UsageError, unknown
 from nird.monitoring.tracing import Archive, same_number
 from nird.pipeline import Measurement
+from nird.replay.targets import Overrides, Target, Targets
 from nird.results import Result, Status
 from nird.source import ReadSettings
 from nird.store import Entry, Ledger, StoreReader
