@@ -47,9 +47,10 @@ class Registry:
         self.plugin_dirs = tuple(dict.fromkeys(Path(each).resolve() for each in (*plugin_dirs, *from_environment)))
         self.entries: dict[type[Any], dict[str, Entry]] = {contract: {} for contract in KINDS}
         self.broken: dict[str, str] = {}
+        manager = _manager()
         for origin, load in self._sources():
             try:
-                provided = provided_by(load())
+                provided = provided_by(load(), manager)
             except (Exception, SystemExit) as error:
                 self.broken[origin] = f"{type(error).__name__}: {error}"
                 continue
@@ -108,19 +109,28 @@ def load_file(path: Path) -> ModuleType:
     return module
 
 
-def provided_by(module: object) -> list[tuple[type[Any], type[Any]]]:
-    """Each plugin that a module's hooks return, with the contract it fulfils."""
-    # A manager for each module, so that one that raises cannot hide the others.
+def _manager() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("nird")
     manager.add_hookspecs(Hooks)
-    manager.register(module)
-    manager.check_pending()
-    provided = [
-        (contract, plugin)
-        for contract, kind in KINDS.items()
-        for plugins in getattr(manager.hook, kind.hook)()
-        for plugin in plugins
-    ]
+    return manager
+
+
+def provided_by(module: object, manager: pluggy.PluginManager | None = None) -> list[tuple[type[Any], type[Any]]]:
+    """Each plugin that a module's hooks return, with the contract it fulfils."""
+    manager = manager or _manager()
+    # Registered alone, so that a module that raises cannot hide the others.
+    try:
+        manager.register(module)
+        manager.check_pending()
+        provided = [
+            (contract, plugin)
+            for contract, kind in KINDS.items()
+            for plugins in getattr(manager.hook, kind.hook)()
+            for plugin in plugins
+        ]
+    finally:
+        if manager.is_registered(module):
+            manager.unregister(module)
     for contract, plugin in provided:
         if not (isinstance(plugin, type) and issubclass(plugin, contract) and hasattr(plugin, "name")):
             raise PluginError(f"{plugin!r} must be a subclass of nird.{contract.__name__} with a name")

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import orjson
+
 from nird.errors import about
 from nird.results import csv_cell
 from nird.spectra import Spectra
@@ -13,7 +15,8 @@ def wide_csv(spectra: Spectra) -> Iterator[str]:
     """The lines of the file, with their ends. Every number keeps its full precision."""
     yield ",".join(["sample_id", *(repr(x).removesuffix(".0") for x in spectra.x.tolist())]) + "\n"
     for sample_id, y in zip(spectra.ids, spectra.y, strict=True):
-        yield ",".join([csv_cell(sample_id), *map(repr, y.tolist())]) + "\n"
+        numbers = orjson.dumps(y, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1].replace("null", "nan")
+        yield f"{csv_cell(sample_id)},{numbers}\n"
 
 
 def write_spectra(spectra: Spectra, path: str | os.PathLike[str]) -> None:
