@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from forking import run_forked
 
 import nird
 
@@ -26,8 +27,12 @@ def shared(relative):
 
 
 def run(*arguments, status=0, **options):
-    """Run nird and check its exit status, and that it printed no traceback."""
-    done = subprocess.run([*NIRD, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+    """Run nird and check its exit status, and that it printed no traceback. `options` are subprocess.run's."""
+    words = list(map(str, arguments))
+    if options.keys() <= {"cwd"}:
+        done = run_forked(words, timeout=120, **options)
+    else:
+        done = subprocess.run([*NIRD, *words], capture_output=True, text=True, timeout=120, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -45,10 +45,10 @@ def test_real_exports_read_to_their_values(kind, registry):
 @pytest.mark.parametrize("file", ["corn/m5", "milk/spectra", "wheat/B1", "sugarcane/scio", "mass_spectra/spectra"])
 def test_values_equal_numpys_bit_for_bit(file, registry):
     path = shared(f"data/{file}.csv")
-    cells = np.loadtxt(path, delimiter=",", dtype=str)
+    ids, numbers = zip(*(line.split(",", 1) for line in path.read_text().splitlines()), strict=True)
     spectra = read_spectra(path, registry=registry)
-    assert list(spectra.ids) == cells[1:, 0].tolist()
-    assert np.array_equal(np.vstack([spectra.x, spectra.y]), cells[:, 1:].astype(float))
+    assert tuple(spectra.ids) == ids[1:]
+    assert np.array_equal(np.vstack([spectra.x, spectra.y]), np.loadtxt(numbers, delimiter=","))
 
 
 def test_a_folder_is_read_in_order_past_bad_files(tmp_path, registry):

@@ -2,11 +2,11 @@
 
 import json
 import os
-import subprocess
 import time
 
 import yaml
-from support import NIRD, rows, run
+from forking import Forked
+from support import rows, run
 
 from nird.store import StoreReader
 
@@ -15,7 +15,7 @@ def until(condition, seconds=40):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+        time.sleep(0.025)
     return value
 
 
@@ -47,9 +47,8 @@ class Bench:
         path.with_suffix(".tmp").rename(path)
 
     def start(self, **environment):
-        with (self.folder / "log").open("w") as log:
-            command = [*NIRD, "run", "--config", self.config]
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
+        (log := self.folder / "log").write_text("")
+        self.process = Forked(["run", "--config", self.config], stderr=log, env=os.environ | environment)
         until(lambda: self.events("ready") or self.process.poll() is not None)
         assert self.process.poll() is None, (self.folder / "log").read_text()
 
