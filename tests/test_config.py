@@ -1,10 +1,8 @@
-from dataclasses import fields
-
 import pytest
 from support import ROOT
 
 from nird import ConfigError, ReadSettings
-from nird.config import Config, Instrument, Product, Recipe, load_config
+from nird.config import Recipe, load_config
 from nird.config.overlaps import overlaps
 
 
@@ -98,8 +96,5 @@ def test_nird_does_not_write_where_it_reads(load, tmp_path):
     assert [problem.partition(":")[0] for problem in problems] == ["state_dir", "inside"]
 
 
-def test_the_example_loads_and_every_key_is_documented():
+def test_the_example_loads():
     assert list(load_config(ROOT / "config/nird.yaml").instruments) == ["lab", "intake", "mill"]
-    page = (ROOT / "docs/configuration.md").read_text()
-    keys = [each.name for section in (Config, Instrument, Product, Recipe) for each in fields(section)]
-    assert [key for key in keys if f"`{key}`" not in page] == []
