@@ -19,6 +19,7 @@ from nird.options import restore
 from nird.plugin import TransferMethod
 from nird.records import Artifact, Probes, digest, flatten, rebuild
 from nird.registry import Registry
+from nird.signatures import type_checked
 from nird.spectra import Matrix, read_only
 from nird.transfer import Transfer
 
@@ -30,12 +31,14 @@ MAX_BYTES = 4 * 2**30
 MANIFEST = "manifest.json"
 
 
+@type_checked
 def save(artifact: Model | Transfer, path: str | os.PathLike[str]) -> None:
     """Write a model or a transfer. A reader sees the old file or the new one, never a part."""
     with about(path):
         write_atomically(Path(path), dumps(artifact))
 
 
+@type_checked
 def load_model(file: PathOrBytes) -> Model:
     with _naming(file):
         model = load(file, Model)
@@ -43,6 +46,7 @@ def load_model(file: PathOrBytes) -> Model:
         return model
 
 
+@type_checked
 def load_transfer(file: PathOrBytes, model: Model, registry: Registry | None = None) -> Transfer:
     """Read a transfer that was fitted for `model`, and find its plugin."""
     with _naming(file):
@@ -105,6 +109,8 @@ def load(file: PathOrBytes, expected: type[A]) -> A:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    if path.is_dir():
+        raise DataError("it is a folder; give the name of a file")
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nird.alignment import align
-from nird.errors import NirdError, UsageError, about
+from nird.errors import NirdError, about
 from nird.model import Model
 from nird.results import Result
+from nird.signatures import type_checked
 from nird.spectra import Scan, Spectra, Vector
 from nird.transfer import Transfer
 from nird.verdicts import assess
@@ -105,10 +106,9 @@ class Pipeline:
             yield list(chain.from_iterable(self.results(measurements[first : first + BATCH])))
 
 
+@type_checked
 def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = "") -> list[Result]:
     """A result for each spectrum and property. `transfer=None` says that the spectra are the master's."""
-    if not isinstance(spectra, Spectra):
-        raise UsageError(f"predict takes nird.Spectra, not {type(spectra).__name__}; see nird.read_spectra")
     pipeline = Pipeline(model, transfer)
     return list(chain.from_iterable(pipeline.batches(pipeline.measurements(spectra, instrument))))
 

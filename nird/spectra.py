@@ -75,14 +75,16 @@ class Spectra:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Sequence[int] | Indices) -> Self:
-        """The spectra at these row positions."""
+    def take(self, rows: Sequence[int] | Indices | Mask) -> Self:
+        """The spectra at these row positions, or where a mask is true."""
+        if np.asarray(rows).dtype == bool:
+            rows = np.arange(len(self))[np.asarray(rows)]
         ids, scans = [self.ids[row] for row in rows], [self.scans[row] for row in rows]
         return replace(self, y=self.y[np.asarray(rows, dtype=np.intp)], ids=ids, scans=scans)
 
     def select(self, ids: Sequence[str]) -> Self:
         """Every scan of these samples, in the order of `ids`."""
-        rows = rows_by_id(self.ids)
+        rows, ids = rows_by_id(self.ids), [ids] if isinstance(ids, str) else ids
         if missing := [each for each in ids if each not in rows]:
             raise DataError(f'there is no spectrum of sample "{missing[0]}"')
         return self.take([row for each in ids for row in rows[each]])
@@ -140,6 +142,7 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _ids(given: Sequence[str], count: int) -> tuple[str, ...]:
+    given = [given] if isinstance(given, str) and given else given  # one ID, not its letters
     ids = tuple(map(str, given if len(given) else range(1, count + 1)))
     if len(ids) != count:
         raise DataError(f"there are {count} rows but {len(ids)} sample IDs")

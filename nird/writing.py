@@ -8,6 +8,7 @@ import orjson
 
 from nird.errors import about
 from nird.results import csv_cell
+from nird.signatures import type_checked
 from nird.spectra import Spectra
 
 
@@ -19,6 +20,7 @@ def wide_csv(spectra: Spectra) -> Iterator[str]:
         yield f"{csv_cell(sample_id)},{numbers}\n"
 
 
+@type_checked
 def write_spectra(spectra: Spectra, path: str | os.PathLike[str]) -> None:
     """Write a wide CSV."""
     with about(path):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nird.calibration.pairing import reference_texts, reference_values, require_column, text_column
-from nird.calibration.regression import Choices, Samples, fit_property
+from nird.calibration.regression import MOST_FACTORS_SEARCHED, Choices, Samples, fit_property
 from nird.calibration.threads import on_one_thread
 from nird.chemometrics.envelope import fit_envelope
 from nird.chemometrics.nuisance import Covariance
@@ -21,12 +21,14 @@ from nird.plugin import Selector
 from nird.property_model import PropertyModel
 from nird.records import Probes, frozen
 from nird.registry import Registry
+from nird.signatures import type_checked
 from nird.spectra import Mask, Matrix, References, Spectra, Vector, ids_where, usable_rows
 
 # Noise is harmless while its effect on every prediction is under this share of RMSECV.
 HARMLESS_ERROR = 0.5
 
 
+@type_checked
 @on_one_thread
 def calibrate(
     spectra: Spectra,
@@ -56,7 +58,7 @@ def calibrate(
     group = group and text_column(group, references)
     names = [require_column(name, references) for name in properties] or [n for n in references.values if n != group]
     if not names:
-        raise DataError("the reference file has no column of numbers")
+        raise DataError("the reference file has no column of numbers; for class labels, add --classify")
     names = list(dict.fromkeys(names))
     values, notes = reference_values(spectra, references, names)
     rows = np.asarray(np.isfinite(values).any(axis=1))
@@ -72,6 +74,16 @@ def calibrate(
                 model = replace(fit(np.where([each in removed for each in ids], np.nan, y)), removed=removed)
         notes += [f'{name}: removed the outlier "{each}", {reason}' for each, reason in model.removed.items()]
         notes += [f'{name}: "{each}" is an outlier, {reason}' for each, reason in model.outliers.items()]
+        if components is None and model.components == MOST_FACTORS_SEARCHED:
+            notes.append(
+                f"{name}: cross-validation chose {model.components} factors, the most that it tries; more may do"
+                " better (--components), or fewer after --preprocess"
+            )
+        if model.error >= (spread := np.nanstd(model.reference, ddof=1)):
+            notes.append(
+                f"{name}: the model is no better than the mean of the reference values (error {model.error:.3g}, their"
+                f" standard deviation {spread:.3g}); check that the IDs match and that the range carries a signal"
+            )
         if model.selection:
             notes.append(
                 f"{name}: {model.selection.variables.sum()} variables were selected on these same samples, so RMSECV"

@@ -21,7 +21,9 @@ from nird.classifier import Classifier, appearance
 from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.model import Model
 from nird.records import frozen
+from nird.signatures import type_checked
 from nird.spectra import Indices, Matrix, References, Spectra, ids_where
+from nird.tables.headings import role
 from nird.tables.labels import label_key
 
 MIN_IN_A_CLASS, MOST_CLASSES = 4, 100
@@ -30,6 +32,7 @@ FOLDS = 5
 _MOST_INDICATORS = 6
 
 
+@type_checked
 @on_one_thread
 def calibrate_classes(
     spectra: Spectra,
@@ -104,6 +107,8 @@ def _checked_options(method: str, options: Mapping[str, Any], terms: Terms) -> d
 
 def _class_columns(spectra: Spectra, references: References, group: str | None) -> list[str]:
     columns = [name for name in {**references.texts, **references.values} if name != group]
+    # A date, an operator or a test set can look like classes.
+    columns = [name for name in columns if role(name)[0] in ("", "product")] or columns
     counts = {name: len(classes_in(labels_of(spectra, references, name)[0])) for name in columns}
     # With none that fits, the first is tried, so that the message says what is wrong with it.
     return [name for name, count in counts.items() if 2 <= count <= len(spectra) / MIN_IN_A_CLASS] or columns[:1]

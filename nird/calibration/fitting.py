@@ -17,12 +17,14 @@ from nird.options import options_of
 from nird.plugin import Standards, TransferMethod
 from nird.records import Probes
 from nird.registry import Registry
+from nird.signatures import type_checked
 from nird.spectra import References, Spectra
 from nird.transfer import AUTO, Transfer, apply_method
 
 MOST_FAULTY = 1 / 5
 
 
+@type_checked
 @on_one_thread
 def fit_transfer(
     model: Model,
@@ -60,7 +62,7 @@ def fit_transfer(
 
     none = try_method(registry.get(TransferMethod, "none"), {}, standards, model)
     if named:
-        require_usable_method(named.name, model)
+        require_usable_method(named, model)
         chosen = try_method(named, options or {}, standards, model)
         candidates = {each.name: each for each in (none, chosen)}
     else:
@@ -94,7 +96,7 @@ def _try_all(registry: Registry, standards: Standards, model: Model, notes: list
     candidates = []
     for method in registry.all(TransferMethod):
         try:
-            require_usable_method(method.name, model)
+            require_usable_method(method, model)
             candidates.append(try_method(method, {}, standards, model))
         except NirdError as error:
             notes.append(f"{method.name} was not compared: {error}")

@@ -11,6 +11,7 @@ from nird.chemometrics.validation import arms, figures_of_merit, prcorrected, rm
 from nird.errors import DataError
 from nird.model import Model
 from nird.plugin import Standards
+from nird.signatures import type_checked
 from nird.spectra import Matrix, References, Spectra
 from nird.transfer import Transfer, Transferred
 
@@ -58,6 +59,7 @@ class Performance:
         return figures
 
 
+@type_checked
 def transfer_performance(
     model: Model, transfer: Transfer, *, master: Spectra, slave: Spectra, reference: References | None = None
 ) -> Performance:

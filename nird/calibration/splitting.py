@@ -7,9 +7,11 @@ import numpy as np
 from nird.chemometrics.sampling import kennard_stone
 from nird.errors import DataError, UsageError, listed
 from nird.model import Model
+from nird.signatures import type_checked
 from nird.spectra import Matrix, Spectra, ids_where, rows_by_id, usable_rows
 
 
+@type_checked
 def split(spectra: Spectra, test_size: float = 0.2) -> tuple[Spectra, Spectra]:
     """A calibration set that spans the samples, and the rest. `test_size` is a share, or from 1 up a count."""
     samples = list(dict.fromkeys(spectra.ids))
@@ -23,6 +25,7 @@ def split(spectra: Spectra, test_size: float = 0.2) -> tuple[Spectra, Spectra]:
     return spectra.select(chosen), spectra.select([each for each in samples if each not in taken])
 
 
+@type_checked
 def choose_standards(model: Model, count: int) -> list[str]:
     """The IDs of calibration samples that span the set. A longer list extends a shorter one."""
     model.require_calibration("choosing standards")

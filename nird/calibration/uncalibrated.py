@@ -5,6 +5,7 @@ from dataclasses import replace
 from nird.calibration.building import harmless_variation
 from nird.errors import DataError
 from nird.model import Model
+from nird.plugin import TransferMethod
 from nird.spectra import Matrix, Vector, usable_rows
 
 # The standards cannot stand in as their prior: a held-out standard would be in it, and flatter the method.
@@ -13,9 +14,14 @@ NEED_CALIBRATION = ("wiener", "tcads")
 ASSUMED_ERROR = 0.2
 
 
-def require_usable_method(name: str, model: Model) -> None:
-    if name in NEED_CALIBRATION:
-        model.require_calibration(f"the method {name}")
+def require_usable_method(method: type[TransferMethod], model: Model) -> None:
+    if method.name in NEED_CALIBRATION:
+        model.require_calibration(f"the method {method.name}")
+    corrects_only = method.transform is TransferMethod.transform and method.correct is not TransferMethod.correct
+    if model.classifiers and corrects_only:
+        raise DataError(
+            f"the method {method.name} corrects only predicted numbers, and a class comes from the spectrum"
+        )
 
 
 def yardstick(predictions: Vector) -> float:

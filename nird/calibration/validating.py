@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from nird.alignment import align
 from nird.calibration.class_validating import class_validation
 from nird.calibration.pairing import find_column, reference_values
 from nird.chemometrics.validation import figures_of_merit
@@ -13,6 +14,7 @@ from nird.errors import DataError, listed
 from nird.model import Model
 from nird.pipeline import predict
 from nird.property_model import PropertyModel
+from nird.signatures import type_checked
 from nird.spectra import Matrix, References, Spectra, ids_where
 from nird.transfer import Transfer
 
@@ -26,13 +28,17 @@ class Validation:
     ids: tuple[str, ...]
     reference: Matrix
     estimates: Matrix
+    overlap: list[str]  # samples that the model or the transfer was fitted to
 
 
+@type_checked
 def validate(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Validation:
     """Figures of merit over every estimate, whatever its status, with the count of each status beside them."""
     if model.classifiers:
         figures, notes = class_validation(model, spectra, references, predict(model, spectra, transfer=transfer))
-        return Validation(figures, notes, tuple(spectra.ids), *np.empty((2, len(spectra), 0)))
+        nothing = np.empty((len(spectra), 0))
+        overlap = _overlap(model, spectra, transfer, notes)
+        return Validation(figures, notes, tuple(spectra.ids), nothing, nothing, overlap)
     if not any(find_column(name, references) for name in model.names):
         raise DataError(
             f"the reference columns ({listed(list(references.values))}) include none of the model's"
@@ -62,7 +68,28 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
         raise DataError("no spectrum has both an estimate and a reference value")
     if unusable := ids_where(spectra.ids, np.isnan(estimates.sum(axis=1))):
         notes.append(f"left out, having no estimate: {listed(unusable)}")
-    return Validation(properties, notes, tuple(spectra.ids), reference, estimates)
+    overlap = _overlap(model, spectra, transfer, notes)
+    return Validation(properties, notes, tuple(spectra.ids), reference, estimates, overlap)
+
+
+def _overlap(model: Model, test: Spectra, transfer: Transfer | None, notes: list[str]) -> list[str]:
+    """Samples with the ID of a calibration sample or a standard, or with a calibration spectrum. Adds a note."""
+    fitted = (*model.calibration_ids, *(transfer.standards if transfer else ()))
+    # Row numbers name no sample.
+    ids = set() if test.numbered else {each.casefold() for each in fitted}
+    shared = np.array([each.casefold() in ids for each in test.ids])
+    if model.calibrated and not transfer:
+        spectra = {row.tobytes() for row in model.calibration.astype(np.float32)}
+        with np.errstate(over="ignore"):
+            rows = align(test, model.x, model.x_unit, model.y_kind).astype(np.float32)
+        shared |= [row.tobytes() in spectra for row in rows]
+    if overlap := list(dict.fromkeys(ids_where(test.ids, shared))):
+        notes.append(
+            f"the test set overlaps the calibration set{' or the standards' if transfer else ''} in {len(overlap)} of"
+            f" its {len(set(test.ids))} samples ({listed(overlap, 5)}), so it is no independent test and"
+            f" {'accuracy' if model.classifiers else 'RMSEP'} is optimistic. `nird split` makes two separate sets"
+        )
+    return overlap
 
 
 def _disagreement(each: PropertyModel, rmsep: float, tested: int) -> str | None:

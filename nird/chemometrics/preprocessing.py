@@ -209,7 +209,7 @@ class Preprocessing(Record):
 
 def columns_in(x: Vector, ranges: Sequence[tuple[float, float]]) -> Indices:
     """The columns of `x` inside any of the ranges, ends included; all of them without ranges."""
-    inside = np.full(len(x), not ranges)
+    inside = np.full(len(x), not len(ranges))
     for low, high in map(sorted, ranges):
         here = (x >= low) & (x <= high)
         if here.sum() < 2:

@@ -1,6 +1,7 @@
 """The command line: a module for each command, which parses, calls and prints."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -67,6 +68,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and result rows make many objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(50_000)
+    # Tables and users' names are not ASCII, whatever the locale says.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         with progress_bars():
             app(prog_name="nird")

@@ -36,7 +36,7 @@ def command(
     validation = nird.validate(model, scans, references, transfer=transfer)
     tell(*validation.notes)
     if as_json:
-        print_json({"properties": validation.properties, "notes": validation.notes})
+        print_json({"properties": validation.properties, "test_overlap": validation.overlap, "notes": validation.notes})
     else:
         print_figures(validation.properties)
     if report:

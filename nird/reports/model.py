@@ -13,9 +13,11 @@ from nird.reports import model_plots, plots
 from nird.reports.classes import class_report
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, Points
+from nird.signatures import type_checked
 from nird.spectra import References, Spectra, ids_where
 
 
+@type_checked
 def model_report(model: Model, *, test: Spectra | None = None, references: References | None = None) -> Report:
     """The page for a model. `test` holds master spectra kept out of the calibration, and `references` their values."""
     return figures_report(model, model_figures(model, test, references))

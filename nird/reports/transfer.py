@@ -5,10 +5,12 @@ from nird.model import Model
 from nird.reports import plots
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, MASTER, Curves, Points
+from nird.signatures import type_checked
 from nird.spectra import References, Spectra
 from nird.transfer import Transfer
 
 
+@type_checked
 def transfer_report(
     model: Model, transfer: Transfer, *, master: Spectra, slave: Spectra, reference: References | None = None
 ) -> Report:

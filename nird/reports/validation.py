@@ -13,12 +13,14 @@ from nird.reports import plots
 from nird.reports.classes import class_report
 from nird.reports.page import Report, render
 from nird.results import Result
+from nird.signatures import type_checked
 from nird.spectra import References, Spectra
 from nird.transfer import Transfer
 
 LARGEST_ERRORS = 5
 
 
+@type_checked
 def validation_report(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Report:
     """The page for what `validate` finds. With a transfer, it shows the same spectra without it too."""
     validation = validate(model, spectra, references, transfer=transfer)

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from nird.errors import PluginError, UsageError
-from nird.plugin import Output, Reader, TransferMethod
+from nird.plugin import Output, Reader, Selector, TransferMethod
 from nird.reading import AnyPath
 from nird.registry import KINDS, SHIPPED, Registry, load_file, provided_by
 from nird.testing.readers import check_reader, samples_of
 from nird.testing.report import Finding, Report, outcome
+from nird.testing.selectors import check_selector
 from nird.testing.transfers import check_transfer
 from nird.transfer import AUTO
 
@@ -27,7 +28,7 @@ def check_file(
     registry: Registry | None = None,
     samples: Sequence[AnyPath] = (),
 ) -> Report:
-    """Check what a plugin file provides. `options` are for its transfer methods, `samples` for its readers."""
+    """Check what a plugin file provides. `options` are for its methods and selectors, `samples` for its readers."""
     path, registry = Path(file), registry or Registry()
     findings = []
     provided = _provided(path, registry)
@@ -40,6 +41,8 @@ def check_file(
         findings.append(outcome(plugin.name, "name", clash, "Choose another name."))
         if contract is TransferMethod:
             findings += check_transfer(plugin, **(options or {})).findings
+        elif contract is Selector:
+            findings += check_selector(plugin, **(options or {})).findings
         elif shares.get(plugin):
             findings += check_reader(plugin, *shares[plugin]).findings
         else:
