@@ -14,6 +14,7 @@ from .chemometrics.components import principal_axes as principal_axes
 from .chemometrics.nuisance import difference_covariance as difference_covariance
 from .chemometrics.selection import SelectionProblem as SelectionProblem
 from .chemometrics.selection import signal_to_noise as signal_to_noise
+from .credentials import read_secret as read_secret
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
 from .errors import NirdError as NirdError

@@ -1,7 +1,6 @@
 """The dashboard's process."""
 
 import gc
-import os
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import uvicorn
 
+from nird.credentials import read_secret
 from nird.errors import NirdError, UsageError, about
 from nird.web.access import Guard, is_loopback
 from nird.web.app import build_app
@@ -19,7 +19,7 @@ MOST_CONNECTIONS = 256
 
 
 def serve(config: Path, plugin_dirs: Sequence[Path], host: str, port: int, tell: Callable[[str], None]) -> None:
-    password = _password()
+    password = read_secret(PASSWORD, PASSWORD)
     if not (password or is_loopback(host)):
         raise UsageError(
             f'--host "{host}" would show the results to other machines, so it needs a password;'
@@ -51,10 +51,3 @@ def serve(config: Path, plugin_dirs: Sequence[Path], host: str, port: int, tell:
     tell(f"The dashboard is at http://{name}:{listener.getsockname()[1]}/")
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(settings).run([listener])
-
-
-def _password() -> str | None:
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    if folder and (path := Path(folder, PASSWORD)).exists():
-        return path.read_text("utf-8-sig", "surrogateescape").rstrip("\r\n")
-    return os.environ.get(PASSWORD)

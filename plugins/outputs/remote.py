@@ -1,6 +1,5 @@
 """What outputs to a server share: secrets, the choice of TLS, and errors that are safe to show."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from nird import DataError, NirdError, Output, Result, UsageError
+from nird import DataError, NirdError, Output, Result, UsageError, read_secret
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -70,16 +69,8 @@ class RemoteOutput(Output):
         """The systemd credential or else the environment variable that this option names, if it is set."""
         if (name := getattr(self, option)) is None:
             return None
-        folder = os.environ.get("CREDENTIALS_DIRECTORY")
-        try:
-            stored = folder and (path := Path(folder, name)).exists()
-            value = (path.read_bytes() if stored else os.environb.get(name.encode(), b"")).decode("utf-8-sig")
-        except (OSError, UnicodeError):
-            raise DataError(f"the secret that {option} names cannot be read as UTF-8 text") from None
-        if not (value := value.rstrip("\r\n")):
+        if not (value := read_secret(name, f"the secret that {option} names")):
             raise DataError(f"{option} names no systemd credential or environment variable, or an empty one")
-        if not value.isprintable():
-            raise DataError(f"the secret that {option} names must be one line of text")
         self._secrets.add(value)
         return value
 
