@@ -198,3 +198,11 @@ def test_scope_corrections_and_events(lab, monkeypatch):
     assert [each.state for each in decisions.corrections(lab.store)] == ["replaced", "withdrawal"]
     decisions.add_event(lab.store, "b", "lamp changed", NOW - timedelta(days=1))
     assert [(each.n, each.state) for each in performance.series(lab.store)] == [(12, "alarm"), (0, "too few")]
+
+
+def test_an_undated_value_for_a_scan_of_last_week_is_named(lab):
+    lab.scan("1", days_ago=9)
+    lab.scan("2", days_ago=5)
+    [note] = lab.report("id,protein\n1,10.1\n2,10.1\n").notes
+    assert "more than 7 days old" in note
+    assert "2 (" not in note

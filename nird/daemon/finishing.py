@@ -103,9 +103,9 @@ class Finisher:
             return []
         scans = [store.current(measurement) for measurement, _ in members]
         digest = sha256(f"the average of the set from {first}".encode()).digest()[:16]
-        [(number,)] = store.query(
+        number = store.insert(
             """INSERT INTO measurements SELECT NULL, ?1, ?1, instrument, sample_id, measured_at, source, position
-            FROM measurements WHERE id = ?2 RETURNING id""",
+            FROM measurements WHERE id = ?2""",
             digest,
             first,
         )

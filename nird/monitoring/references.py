@@ -9,13 +9,13 @@ from nird.calibration.pairing import respellings
 from nird.config import Config
 from nird.errors import listed
 from nird.monitoring import joining
-from nird.monitoring.joining import DAY, WAITING_DAYS, Joined, Reference, join, seconds
+from nird.monitoring.joining import DAY, SAME_SAMPLE_DAYS, WAITING_DAYS, Joined, Reference, join, seconds
 from nird.monitoring.laboratory import Entry, read_sheet
 from nird.monitoring.performance import current_setups
 from nird.spectra import References
 from nird.store import Ledger, StoreReader
 
-LATE_DAYS = 60  # a value for a scan older than this may be meant for a later one with the same ID
+LATE_DAYS = SAME_SAMPLE_DAYS  # a value for a scan older than this may be meant for a later one with the same ID
 
 
 @dataclass
@@ -86,7 +86,7 @@ def _record(store: Ledger, entries: Sequence[Entry], file: str, now: datetime, r
             report.added += 1
         row = (*entry, stamp, file, 1)
         sql = f"INSERT INTO reference_values ({', '.join(Reference._fields[1:])}) VALUES ({', '.join('?' * len(row))})"
-        [(number,)] = store.query(f"{sql} RETURNING id", *row)
+        number = store.insert(sql, *row)
         yield Reference(number, *row)
 
 

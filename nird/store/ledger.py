@@ -40,6 +40,11 @@ class Ledger(StoreReader):
         with self._guarded():
             self._connection.executemany(sql, rows)
 
+    def insert(self, sql: str, *parameters: object) -> int:
+        """Return the new row's id. RETURNING needs SQLite 3.35, which some supported systems lack."""
+        with self._guarded():
+            return self._connection.execute(sql, parameters).lastrowid or 0
+
     def close(self) -> None:
         # The last writer to close removes the WAL's files, without which a user who cannot make them cannot read.
         with suppress(DataError):
