@@ -88,8 +88,7 @@ class Crew:
             task.stop()
         deadline = time.monotonic() + SWITCH_SECONDS
         while time.monotonic() < deadline and not (
-            all(intake.listening.is_set() and not intake.switching for intake in self.intakes.values())
-            and not any(task.is_alive() for task in leaving)
+            all(intake.under_way for intake in self.intakes.values()) and not any(task.is_alive() for task in leaving)
         ):
             time.sleep(0.01)
         return changes

@@ -22,6 +22,7 @@ from nird.reading import printable
 from nird.store import Store
 
 PROBE_SECONDS = 1
+FIRST_ANSWER_SECONDS = 2
 NEVER = float("inf")
 
 
@@ -39,6 +40,7 @@ class Intake(Task):
         self._store_error: Exception | None = None
         self._store_due = 0.0
         self.listening = Event()
+        self._first_asked = NEVER
         self.refused = False
         self.unread: list[str] = []  # with `once`, the files that were given up, and why
         self.plan: Plan | None = None
@@ -51,6 +53,16 @@ class Intake(Task):
     def switching(self) -> bool:
         return bool(self._switches or self._adopting)
 
+    @property
+    def unanswered(self) -> bool:
+        """Whether the first look at the folder is overdue."""
+        return not self.listening.is_set() and time.monotonic() - self._first_asked > FIRST_ANSWER_SECONDS
+
+    @property
+    def under_way(self) -> bool:
+        """Whether a start or a reload has no more reason to wait for it."""
+        return (self.listening.is_set() and not self.switching) or self.unanswered
+
     def switch(self, lab: Lab, plan: Plan, pool: Pool) -> None:
         """Apply this plan from the next batch on. Safe from any thread, like `rescan` and `problems`."""
         self.plan = plan
@@ -62,6 +74,8 @@ class Intake(Task):
         self.wake()
 
     def problems(self) -> list[str]:
+        if self.unanswered:
+            return ["its folder has not answered since the start"]
         failing = [printable(os.fsdecode(path)) for path in sorted(self._settler.failing.copy())]
         return super().problems() + ([f"cannot be read yet: {listed(failing, 3)}"] if failing else [])
 
@@ -76,6 +90,7 @@ class Intake(Task):
         self._batches = Batches(self, plan, self._pool, self._store, self._stored)
         self._switches.appendleft((self._lab, plan, self._pool))
         self.plan = self.plan or plan
+        self._first_asked = time.monotonic()
         while not self._finished():
             try:
                 self._follow_requests()

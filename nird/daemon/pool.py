@@ -111,7 +111,8 @@ class Pool:
 
     def __init__(self, state_dir: Path, plugin_dirs: Sequence[Path]) -> None:
         self._arguments = (state_dir, plugin_dirs)
-        self._jobs: SimpleQueue[tuple[Future[list[Outcome]], Plan, Sequence[Snapshot]]] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Future[list[Outcome]], Plan, Sequence[Snapshot]] | None] = SimpleQueue()
+        self._closed = False
         self._lock = Lock()
         self._workers: set[Worker] = set()
         self._starting: set[Worker] = set()
@@ -121,23 +122,35 @@ class Pool:
 
     def submit(self, plan: Plan, files: Sequence[Snapshot]) -> Future[list[Outcome]]:
         future: Future[list[Outcome]] = Future()
-        self._jobs.put((future, plan, files))
+        with self._lock:
+            self._jobs.put((future, plan, files))
+            if self._closed:  # an instrument that a reload replaced is finishing its files
+                self._jobs.put(None)
+                self._add_worker()
         return future
 
     def grow(self, most: int = BUSY_WORKERS) -> None:
         with self._lock:
-            if len(self._workers) < most and not self._starting:
-                worker = Worker(*self._arguments)
-                self._workers.add(worker)
-                self._starting.add(worker)
-                Thread(target=self._serve, args=(worker,), name="worker", daemon=True).start()
+            if len(self._workers) < most and not (self._starting or self._closed):
+                self._add_worker()
+
+    def _add_worker(self) -> None:
+        worker = Worker(*self._arguments)
+        self._workers.add(worker)
+        self._starting.add(worker)
+        Thread(target=self._serve, args=(worker,), name="worker", daemon=True).start()
 
     def tend(self) -> None:
         if not self._jobs.empty() and time.monotonic() - self._last_taken > STALL_SECONDS:
             self.grow(MOST_WORKERS)
 
     def close(self) -> None:
-        for worker in list(self._workers):
+        """Each thread ends when it takes a None, after the jobs that are waiting."""
+        with self._lock:
+            self._closed, workers = True, list(self._workers)
+            for _ in workers:
+                self._jobs.put(None)
+        for worker in workers:
             worker.kill()
 
     def _serve(self, worker: Worker) -> None:
@@ -154,12 +167,15 @@ class Pool:
 
     def _take_job(self, worker: Worker) -> bool:
         try:
-            future, plan, files = self._jobs.get(timeout=IDLE_SECONDS)
+            job = self._jobs.get(timeout=IDLE_SECONDS)
         except Empty:
             with self._lock:
-                if len(self._workers) > 1:
+                if len(self._workers) > 1 and not self._closed:
                     self._workers.remove(worker)
                 return worker in self._workers
+        if job is None:
+            return False
+        future, plan, files = job
         self._last_taken = time.monotonic()
         try:
             future.set_result(worker.outcomes(plan, files))

@@ -64,8 +64,8 @@ class Daemon:
             for server in self._servers:
                 server.start()
             if not self._once:
-                started = [crew.pool.warm, *(intake.listening for intake in crew.intakes.values())]
-                self._wait(lambda: all(event.is_set() for event in started), READY_SECONDS, tick=0.01)
+                intakes, warm = crew.intakes.values(), crew.pool.warm
+                self._wait(lambda: warm.is_set() and all(each.under_way for each in intakes), READY_SECONDS, tick=0.01)
                 notify("READY=1")
                 log.info("ready", instruments=list(crew.intakes))
         if self._once:

@@ -124,3 +124,16 @@ def test_fifty_instruments_route_their_products_and_pass_a_backlog(bench):
     bench.wait_for("s3")
     bench.stop()
     assert bench.samples()[-1] != "s3"
+
+
+def test_a_share_that_hangs_from_the_start_is_degraded_and_holds_nothing_up(bench):
+    bench.configure(a={}, hung={})
+    (plugins := bench.folder / "plugins").mkdir()
+    (plugins / "faults.py").write_text(FAULTS)
+    bench.drop("0.csv", bench.table(0), "hung")
+    (switch := bench.folder / "hung.hung").touch()
+    bench.start(NIRD_PLUGIN_DIRS=str(plugins))
+    assert "has not answered" in bench.run("status", status=1).stdout
+    switch.unlink()
+    bench.wait_for("s0")
+    bench.stop()
