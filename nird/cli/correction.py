@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_table, printable
+from nird.cli.printing import print_records, printable
 
 
 @click.group()
@@ -63,7 +63,4 @@ def list_(config: Path, as_json: bool) -> None:
 
     with StoreReader(load_config(config).state_dir) as store:
         found = corrections(store)
-    if as_json:
-        print_json([each._asdict() for each in found])
-    else:
-        print_table(Correction._fields, found)
+    print_records(Correction._fields, found, as_json)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_table, printable
+from nird.cli.printing import print_records, printable
 from nird.errors import UsageError, unknown
 
 
@@ -49,7 +49,4 @@ def list_(config: Path, as_json: bool) -> None:
 
     with StoreReader(load_config(config).state_dir) as store:
         found = events(store)
-    if as_json:
-        print_json([each._asdict() for each in found])
-    else:
-        print_table(Event._fields, found)
+    print_records(Event._fields, found, as_json)

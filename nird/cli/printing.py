@@ -57,6 +57,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
+def print_records(names: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
+    if as_json:
+        print_json([dict(zip(names, row, strict=True)) for row in rows])
+    else:
+        print_table(names, rows)
+
+
 def print_rankings(properties: Mapping[str, Mapping[str, Any]], shown: int = 5) -> None:
     from nird.describing import ranking_rows
 

@@ -3,16 +3,14 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from nird import __version__
 from nird.artifacts import write_atomically
 from nird.errors import about
 from nird.options import describe_options
+from nird.templating import templates
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +26,7 @@ class Report:
 
 def render(template: str, **values: Any) -> Report:
     made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %z")
-    return Report(_environment().get_template(template).render(version=__version__, made=made, **values))
+    return Report(_TEMPLATES.get_template(template).render(version=__version__, made=made, **values))
 
 
 def _cell(value: object) -> object:
@@ -39,14 +37,4 @@ def _cell(value: object) -> object:
     return value
 
 
-@cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("nird.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"cell": _cell, "options": describe_options}
-    return environment
+_TEMPLATES = templates("nird.reports", cell=_cell, options=describe_options)

@@ -4,13 +4,13 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import Any
 
-import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from nird import __version__
 from nird.daemon.status import span
 from nird.errors import NirdError
+from nird.templating import templates
 from nird.web import queries
 from nird.web.charts import lay_out
 from nird.web.drawing import curve
@@ -116,18 +116,8 @@ def _reported(value: float | str, decimals: int | None) -> str:
     return _figure(value)
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("nird.web"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters |= {
-    "clock": _clock,
-    "figure": _figure,
-    "reported": _reported,
-    "span": span,
-    "shortened": lambda name: name if len(name) <= 28 else f"{name[:8]}…{name[-19:]}",
-}
+def _shortened(name: str) -> str:
+    return name if len(name) <= 28 else f"{name[:8]}…{name[-19:]}"
+
+
+_TEMPLATES = templates("nird.web", clock=_clock, figure=_figure, reported=_reported, span=span, shortened=_shortened)
