@@ -116,6 +116,13 @@ class Output:
         """
         raise NotImplementedError
 
+    def destination(self) -> str | None:
+        """Where results go, for an output with no `path` option. By default every option counts.
+
+        An output that has no `name` in the configuration gets every result again when this changes.
+        """
+        return None
+
     def close(self) -> None:
         """Release whatever `write` keeps open."""
 

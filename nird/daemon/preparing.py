@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nird.artifacts import load_model, load_transfer
-from nird.calibration.labels import label_key
 from nird.config import Config, Instrument, Product, Recipe, load_config
 from nird.config.loading import folder_of, refusal
 from nird.config.overlaps import overlaps
@@ -21,6 +20,7 @@ from nird.options import checked_options, configure
 from nird.plugin import Output, Reader, TransferMethod
 from nird.registry import Registry
 from nird.store.mounts import require_local
+from nird.tables.labels import label_key
 from nird.transfer import Transfer
 
 
@@ -75,7 +75,7 @@ def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
             if its_paths.get("path"):
                 paths[f"outputs.{index}.path"] = its_paths["path"]
             if outputs.setdefault(name, output) is not output:
-                raise UsageError(f'repeats the output "{name}"')
+                raise UsageError(f'repeats the output "{name}"; if both are meant, give each a name')
     problems += overlaps(config, paths)
     if problems:
         raise refusal(path, problems)
@@ -156,9 +156,10 @@ def _output(given: dict[str, Any], folder: Path, registry: Registry) -> tuple[st
     paths = {key: absolute(value, folder) for key, value in checked.items() if isinstance(value, Path)}
     with blaming(plugin.name):
         output = configure(plugin, options | paths)
+        destination = output.destination()
     if path := paths.get("path"):
         # Relative, so that moving the whole lab folder does not deliver everything again.
         target = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
     else:
-        target = sha256(ascii(sorted(options.items())).encode()).hexdigest()[:12]
+        target = sha256(ascii(destination or sorted(options.items())).encode()).hexdigest()[:12]
     return str(name or f"{plugin.name}:{target}"), output, paths

@@ -44,6 +44,10 @@ class MqttOutput(RemoteOutput):
         if self.password_from and not self.user:
             raise UsageError("password_from needs user")
 
+    def destination(self) -> str:
+        # Turning TLS on moves a broker from one usual port to the other.
+        return f"{self.host.lower()} {None if self.port in (1883, 8883) else self.port} {self.topic}"
+
     def send(self, results: Sequence[Result]) -> Iterator[Sequence[Result]]:
         import orjson
         from paho.mqtt.client import Client

@@ -45,6 +45,9 @@ class PostgresqlOutput(RemoteOutput):
             if (name := getattr(self, option)) is not None and not (name.isprintable() and 0 < len(name.encode()) < 64):
                 raise UsageError(f"{option} must be a name of 1 to 63 bytes")
 
+    def destination(self) -> str:
+        return ascii((self.host.lower(), self.port, self.database, self.schema, self.table))
+
     def send(self, results: Sequence[Result]) -> Iterator[Sequence[Result]]:
         import psycopg
 

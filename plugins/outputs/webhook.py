@@ -41,6 +41,12 @@ class WebhookOutput(RemoteOutput):
         if self.batch_size < 1:
             raise UsageError("batch_size must be at least 1")
 
+    def destination(self) -> str:
+        if self.url is None:
+            return f"secret {self.url_from}"
+        url = self._parsed(self.url)
+        return f"{url.host} {url.port} {url.path.rstrip('/')}"
+
     def send(self, results: Sequence[Result]) -> Iterator[Sequence[Result]]:
         import httpx
         import orjson

@@ -2,8 +2,16 @@
 
 import json
 import resource
+import threading
 
+import pytest
+
+import nird
+from nird.daemon.planning import make_plan
+from nird.daemon.pool import Pool
+from nird.daemon.preparing import prepare
 from nird.source import MAX_POINTS
+from nird.store import Snapshot, Store
 
 from .bench import until
 
@@ -49,3 +57,46 @@ def test_an_output_survives_a_full_disk_a_power_cut_and_deletion(bench):
     bench.drop("3.csv", bench.table(3))
     bench.run("run", "--once")
     assert samples() == ["s3"]
+
+
+def test_a_closed_pool_finishes_late_jobs_and_leaves_no_thread(bench):
+    lab, before = prepare(bench.config), set(threading.enumerate())
+    with Store(lab.config.state_dir) as store:
+        plan, pool = make_plan(lab, "a", store), Pool(lab.config.state_dir, [])
+        assert pool.warm.wait(30)
+        pool.close()
+        [outcome] = pool.submit(plan, [Snapshot(b"0.csv", b"", 0, bench.table(0))]).result(30)
+    assert outcome.state == "done"
+    until(lambda: set(threading.enumerate()) <= before, 8)
+
+
+def test_a_last_number_that_is_cut_short_is_refused_in_a_row_too(bench, tmp_path):
+    def read(data):
+        (tmp_path / "scan.csv").write_bytes(data)
+        return nird.read_spectra(tmp_path / "scan.csv")
+
+    whole = bench.table(0).rstrip()
+    assert read(whole).y[0] == pytest.approx(bench.spectra.y[0], abs=1e-7)
+    assert len(read(whole.replace(b"\n", b",protein\n") + b",8.5")) == 1
+    with pytest.raises(nird.DataError, match="cut short"):
+        read(whole[: whole.rindex(b".") + 2])
+
+
+@pytest.mark.parametrize(
+    ("output", "same", "other"),
+    [
+        (
+            {"type": "webhook", "url": "http://localhost/a"},
+            {"url": "https://localhost/a"},
+            {"url": "http://localhost/b"},
+        ),
+        ({"type": "mqtt", "host": "localhost"}, {"tls": True, "port": 8883, "user": "u"}, {"topic": "other"}),
+        ({"type": "postgresql", "site": "s", "database": "d"}, {"user": "u", "port": 5432}, {"table": "other"}),
+    ],
+)
+def test_an_unnamed_output_is_known_by_its_destination(bench, output, same, other):
+    def name(**options):
+        bench.configure([output | options], a={})
+        return list(prepare(bench.config).outputs)
+
+    assert name() == name(timeout_seconds=3, site="north", **same) != name(**other)
