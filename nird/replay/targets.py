@@ -44,8 +44,11 @@ class Targets:
             configured = lab.products.get(name, [])
             # A product without a name is called after its model's file, so a new model may have renamed it.
             named = [each for each in configured if each.product.name == product]
+            # Patterns alone cannot stand in for the identity model's choice.
+            if not named and not (name in lab.products and lab.config.instruments[name].identity):
+                named = configured
             with about(name):
-                self._targets[name, product] = [self._target(name, each) for each in named or configured]
+                self._targets[name, product] = [self._target(name, each) for each in named]
 
     def of(self, result: Result, scan: Scan) -> Target:
         targets = self._targets.get((result.instrument, result.product), [])

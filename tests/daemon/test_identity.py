@@ -97,3 +97,14 @@ def test_a_class_model_runs_as_an_instruments_model(lab, tmp_path):
 def test_a_material_that_the_model_lacks_is_a_configuration_error(lab, tmp_path):
     config = configure(tmp_path, lab[0], a=product(lab[0], "corn", material="cron"))
     assert 'a.material: unknown class "cron"; did you mean "corn"' in run("check", "--config", config, status=78).stderr
+
+
+def test_a_replay_never_takes_a_renamed_product_for_another_material(lab, tmp_path):
+    models, new = lab
+    config = configure(tmp_path, models, a={"products": [product(models, "corn"), product(models, "milk")]})
+    write_spectra(tmp_path / "a/milk.csv", new["milk"])
+    run("run", "--config", config, "--once")
+    configure(tmp_path, models, a={"products": [product(models, "corn"), product(models, "milk") | {"name": "new"}]})
+    done = run("replay", "--config", config, status=1)
+    assert not rows(done.stdout)
+    assert "matches no configured" in done.stderr
