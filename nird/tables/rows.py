@@ -1,5 +1,6 @@
 """Spectra in rows, under a header of wavelengths."""
 
+import re
 from itertools import islice
 
 import numpy as np
@@ -17,7 +18,9 @@ from nird.tables.headings import (
     stated_kind,
 )
 from nird.tables.numbers import is_number, parse_cells, parse_plain
-from nird.tables.table import Line, Table, is_comment, split, tidy
+from nird.tables.table import MAX_TITLE_LINES, Line, Table, is_comment, split, tidy
+
+_LARGE_CHARACTERS = 2**24
 
 
 def read_rows(table: Table, top: Line, header: Header, facts: dict[str, str], settings: ReadSettings) -> Spectra:
@@ -66,6 +69,10 @@ def read_rows(table: Table, top: Line, header: Header, facts: dict[str, str], se
 
 def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings) -> list[Line]:
     """The lines under the header, without comments, repeats of the header and a closing note."""
+    # Counting the lines that end in a number is far quicker than collecting them.
+    if len(table.text) > _LARGE_CHARACTERS and table.text.count("\n") > settings.max_spectra:
+        others = sum(table.text.count(f"\n{start}") for start in (top.text, "#")) + MAX_TITLE_LINES
+        settings.check_size(len(re.findall(r"\n(?<=\d\n)", table.text)) - others, 0)
     lines: list[Line] = []
     corner = header.before[0] + table.separator if header.before and role(header.before[0])[0] else None
     for line in islice(table.lines(top), 1, None):
