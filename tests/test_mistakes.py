@@ -2,11 +2,12 @@
 
 import json
 import os
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import run, write_spectra
+from support import NIRD, run, write_spectra
 
 import nird
 from nird.simulation import simulate
@@ -118,3 +119,11 @@ def test_figures_print_in_an_ascii_locale(tmp_path):
     nird.save(MODEL, tmp_path / "model")
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "R²" in run("inspect", tmp_path / "model", env=ascii_only).stdout
+
+
+def test_rows_cut_short_by_a_full_disk_are_an_error(tmp_path):
+    nird.save(MODEL, tmp_path / "model")
+    command = [*NIRD, "predict", "model", write_spectra(tmp_path / "scans.csv", MASTER)]
+    limited = ["sh", "-c", 'ulimit -f 4; PYTHONUNBUFFERED=1 exec "$@" > rows.csv', "sh", *command]
+    done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "nird: File too large\n")

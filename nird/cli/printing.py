@@ -26,7 +26,9 @@ def printable(text: str) -> str:
 
 def print_lines(lines: Sequence[str]) -> None:
     # UTF-8 whatever the locale, since programs read it.
-    sys.stdout.buffer.write(("\n".join(lines) + "\n").encode())
+    rest = memoryview(("\n".join(lines) + "\n").encode())
+    while rest:  # with PYTHONUNBUFFERED a write can stop short, and only the next one gives the error
+        rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
 
 
