@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+# Between them, these reach every dependency.
+LOWEST_TESTS ?= tests/outputs tests/web tests/readers/test_expected.py tests/readers/test_xlsx.py \
+	$(patsubst %,tests/test_%.py,compatibility config demo estimators importing inspect matlab plugins reports tables)
 
-.PHONY: bench demo fuzz test test-systemd lint
+.PHONY: bench demo fuzz test test-lowest test-systemd lint
 
 demo: .venv/.run
 	$(BIN)/nird demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n 4 --dist worksteal
+
+test-lowest: .venv/.uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install -q --system-certs --python $(LOWEST) --resolution lowest-direct --only-binary :all: -e ".[test]"
+	$(LOWEST)/bin/pytest -q -n auto $(LOWEST_TESTS)
 
 test-systemd: .venv/.dev
 	$(BIN)/pytest -v -m booted tests/systemd
@@ -24,22 +33,22 @@ bench: .venv/.bench
 fuzz: .venv/.fuzz
 	nice $(BIN)/python tests/fuzz/readers.py $(or $(FUZZ_SECONDS),120) $(ONLY)
 
-.venv/.run: pyproject.toml
-	$(PYTHON) -m venv .venv
+# The marker comes last, so that a failed attempt is made again.
+.venv/.made:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "nird needs Python 3.11 or later. Install it, or name it: make PYTHON=python3.11" >&2; exit 1; }
+	@$(PYTHON) -m venv .venv || \
+		{ echo "Could not make .venv. On Debian or Ubuntu, run: apt install python3-venv" >&2; exit 1; }
+	@touch $@
+
+.venv/.run: pyproject.toml | .venv/.made
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/.dev: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e ".[dev]"
+.venv/.dev .venv/.bench .venv/.fuzz: .venv/.%: pyproject.toml | .venv/.made
+	$(BIN)/pip install -q -e ".[$*]"
 	touch $@ .venv/.run
 
-.venv/.bench: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e ".[bench]"
-	touch $@ .venv/.run
-
-.venv/.fuzz: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e ".[fuzz]"
-	touch $@ .venv/.run
+.venv/.uv: | .venv/.made
+	$(BIN)/pip install -q "uv>=0.11"
+	touch $@

@@ -30,7 +30,7 @@ def bare(corn):
 PIPELINES = [
     [],
     [preprocessing.StandardScaler(copy=False), preprocessing.Normalizer("l1")],
-    [preprocessing.MinMaxScaler(), PCA(12), preprocessing.StandardScaler()],
+    [preprocessing.StandardScaler(), PCA(12), preprocessing.MinMaxScaler()],
     [preprocessing.Normalizer("max"), SelectKBest(f_regression, k=40)],
     [feature_selection.RangeCut(20, 150), scatter.StandardNormalVariate()],
     [feature_selection.IndexSelector(np.arange(5, 170, 3))],
