@@ -6,7 +6,6 @@ import click
 
 from nird.cli import arguments as arg
 from nird.cli.printing import print_records, printable
-from nird.errors import UsageError, unknown
 
 
 @click.group()
@@ -26,8 +25,7 @@ def add(text: str, config: Path, instrument: str, at: str | None) -> None:
     from nird.store import Ledger
 
     loaded = load_config(config)
-    if instrument not in loaded.instruments:
-        raise UsageError(unknown("instrument", instrument, loaded.instruments))
+    loaded.require_instrument(instrument)
     with Ledger(loaded.state_dir) as store:
         event = add_event(store, instrument, printable(text), arg.moment("--at", at) if at else None)
         in_force = [each for each in corrections(store) if (each.instrument, each.state) == (instrument, "in force")]

@@ -11,7 +11,6 @@ import click
 
 from nird.cli import arguments as arg
 from nird.cli.printing import print_json, print_table, printable
-from nird.errors import UsageError, unknown
 
 if TYPE_CHECKING:
     from nird.monitoring.performance import Series
@@ -37,8 +36,8 @@ def command(config: Path, instrument: str | None, strict: bool, as_json: bool) -
     from nird.store import StoreReader
 
     loaded = load_config(config)
-    if instrument and instrument not in loaded.instruments:
-        raise UsageError(unknown("instrument", instrument, loaded.instruments))
+    if instrument:
+        loaded.require_instrument(instrument)
     with StoreReader(loaded.state_dir) as store:
         store.require_existing()
         found = [each for each in series(store, instrument) if each.instrument in loaded.instruments]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, ValidationInfo
 
-from nird.errors import UsageError
+from nird.errors import UsageError, unknown
 from nird.source import MAX_FILE_BYTES, ReadSettings
 
 IDENTITY = "identity"  # the product of spectra that only the identity model answers for
@@ -162,3 +162,7 @@ class Config(Section):
     instruments: Annotated[dict[Name, Instrument], Field(min_length=1)]
     plugin_dirs: list[Location] = field(default_factory=list)
     outputs: list[dict[str, Any]] = field(default_factory=list)
+
+    def require_instrument(self, name: str) -> None:
+        if name not in self.instruments:
+            raise UsageError(unknown("instrument", name, self.instruments))

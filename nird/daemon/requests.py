@@ -7,7 +7,7 @@ from pathlib import Path
 from nird.config import Config
 from nird.config.loading import load_state_dir
 from nird.daemon.control import CONTROL, NotRunning, ask
-from nird.errors import UsageError, unknown
+from nird.errors import UsageError
 from nird.store import Store, StoreReader
 
 RELOAD_SECONDS = 85  # just under what systemd gives ExecReload=
@@ -23,8 +23,8 @@ def reload(path: Path) -> list[str]:
 
 def retry(config: Config, instrument: str | None, files: Sequence[str]) -> tuple[int, bool]:
     """Have files that gave no result read again. Return how many, and whether a daemon is there to do it."""
-    if instrument and instrument not in config.instruments:
-        raise UsageError(unknown("instrument", instrument, config.instruments))
+    if instrument:
+        config.require_instrument(instrument)
     chosen: dict[str, list[str]] = {}
     unknown_files = set(files)
     with StoreReader(config.state_dir) as reader:

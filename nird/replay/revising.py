@@ -11,7 +11,7 @@ from nird.daemon.computing import PREDATES, predates
 from nird.daemon.planning import store_setup
 from nird.daemon.preparing import Lab
 from nird.daemon.reporting import Corrections, reported
-from nird.errors import NirdError, UsageError, unknown
+from nird.errors import NirdError
 from nird.monitoring.tracing import Archive, same_number
 from nird.pipeline import Measurement
 from nird.replay.targets import Overrides, Target, Targets
@@ -57,8 +57,8 @@ class Replay:
     ) -> None:
         self._latest_correction = latest_correction
         store.require_existing()
-        if filters.instrument and filters.instrument not in lab.config.instruments:
-            raise UsageError(unknown("instrument", filters.instrument, lab.config.instruments))
+        if filters.instrument:
+            lab.config.require_instrument(filters.instrument)
         self._store, self._archive = store, Archive(store, lab.registry)
         conditions = {
             "instrument = ?": filters.instrument,
