@@ -61,10 +61,7 @@ def test_a_users_method_wins_when_it_is_clearly_best(tmp_path):
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [
-        ("raise KeyError", "KeyError"),
-        ("return spectra - spectra.mean(axis=0) + 0.3", "alone than in a batch"),
-    ],
+    [("raise KeyError", "KeyError"), ("return spectra - spectra.mean(axis=0) + 0.3", "alone than in a batch")],
 )
 def test_auto_goes_on_without_a_faulty_method(tmp_path, body, message):
     transfer = fit(TEN, registry=with_plugin(tmp_path, body))
@@ -83,16 +80,7 @@ def test_a_harmful_transfer_is_refused_unless_forced(wheat, tmp_path):
     nird.save(model, tmp_path / "model")
     slave = nird.read_spectra(shared("data/wheat/A3.csv")).select(split["standards"][:10])
     files = [write_spectra(tmp_path / name, each) for name, each in (("m.csv", master), ("s.csv", slave))]
-    command = [
-        "transfer",
-        tmp_path / "model",
-        "--master",
-        files[0],
-        "--slave",
-        files[1],
-        "--out",
-        tmp_path / "t",
-    ]
+    command = ["transfer", tmp_path / "model", "--master", files[0], "--slave", files[1], "--out", tmp_path / "t"]
     command += ["--method", "pds", "--set", "ridge=0"]
     assert "worse than no transfer" in run(*command, status=1).stderr
     assert not (tmp_path / "t").exists()

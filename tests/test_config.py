@@ -19,11 +19,7 @@ def load(tmp_path):
 def test_values_stay_as_written_and_paths_start_at_the_file(load, tmp_path):
     keys = "watch: in, model: m, transfer: none, serial: 0123, block: no, settle_seconds: 1e-3"
     instrument = load(keys, rest="outputs:\n").instruments["a"]
-    assert (instrument.serial, instrument.settle_seconds, instrument.watch) == (
-        "0123",
-        0.001,
-        tmp_path / "in",
-    )
+    assert (instrument.serial, instrument.settle_seconds, instrument.watch) == ("0123", 0.001, tmp_path / "in")
     assert instrument.settings == ReadSettings(block="no")
 
 
@@ -44,10 +40,7 @@ def test_the_three_forms_of_transfer(load, tmp_path):
         ("model: m, transfer: null", "instruments.a.transfer: is required"),
         ("model: m, transfer: ''", "instruments.a.transfer: should be a path"),
         ("model: m, transfer: t, transfer: none", 'line 3: "transfer" is given twice'),
-        (
-            "model: m, transfer: {master: a, slaev: b}",
-            'a.transfer: unknown key "slaev"; did you mean "slave"',
-        ),
+        ("model: m, transfer: {master: a, slaev: b}", 'a.transfer: unknown key "slaev"; did you mean "slave"'),
         ("model: m, transfer: none, settle_seconds: -1", "a.settle_seconds: should be greater"),
         ("model: m, transfer: none, x_unit: feet", 'a.x_unit: should be .*; got "feet"'),
         ("products: [{model: m, transfer: none}]", "products.0: needs a pattern"),

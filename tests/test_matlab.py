@@ -53,11 +53,7 @@ def test_excluded_rows_and_columns_are_dropped(tmp_path, labels, ids):
 
 def test_a_matrix_with_spectra_in_columns(tmp_path):
     y = np.random.default_rng(0).random((3, 5))
-    savemat(
-        tmp_path / "a.mat",
-        {"X": y.T, "wl": np.arange(900, 910, 2), "fat": [3.1, 2.5, 4.0]},
-        do_compression=True,
-    )
+    savemat(tmp_path / "a.mat", {"X": y.T, "wl": np.arange(900, 910, 2), "fat": [3.1, 2.5, 4.0]}, do_compression=True)
     assert np.array_equal(read_spectra(tmp_path / "a.mat").y, y)
     assert read_references(tmp_path / "a.mat").values["fat"].tolist() == [3.1, 2.5, 4.0]
 

@@ -99,7 +99,4 @@ def test_files_roll_by_the_day_of_the_result(tmp_path, kind):
     output = kind(tmp_path / "{date}.txt")
     output.write(results(0))
     output.write(results(0) + results(1, processed_at="2026-03-02T00:00:01+00:00"))
-    assert {path.stem: ids(path) for path in tmp_path.iterdir()} == {
-        "2026-03-01": ["r0"],
-        "2026-03-02": ["r1"],
-    }
+    assert {path.stem: ids(path) for path in tmp_path.iterdir()} == {"2026-03-01": ["r0"], "2026-03-02": ["r1"]}

@@ -26,18 +26,7 @@ def test_a_plugin_file_works_through_the_commands(tmp_path):
     here = {"cwd": tmp_path, "env": {**os.environ, "NIRD_PLUGIN_DIRS": str(tmp_path)}}
     assert str(tmp_path / "offset.py") in run("plugins", "--plugin-dir", tmp_path).stdout
     run(
-        *[
-            "transfer",
-            "model",
-            "--master",
-            "master.csv",
-            "--slave",
-            "slave.csv",
-            "--method",
-            "offset",
-            "--out",
-            "t",
-        ],
+        *["transfer", "model", "--master", "master.csv", "--slave", "slave.csv", "--method", "offset", "--out", "t"],
         **here,
     )
     results = rows(run("predict", "model", "slave.csv", "--transfer", "t", **here).stdout)

@@ -51,12 +51,7 @@ def test_msc_is_fitted_inside_each_fold():
 
 @pytest.mark.parametrize(
     ("step", "message"),
-    [
-        ("svn", 'did you mean "snv"'),
-        ("savgol:14", "odd window"),
-        ("d1:x", "write it like"),
-        ("d1:999", "points"),
-    ],
+    [("svn", 'did you mean "snv"'), ("savgol:14", "odd window"), ("d1:x", "write it like"), ("d1:999", "points")],
 )
 def test_a_bad_step_is_explained(step, message):
     with pytest.raises(nird.UsageError, match=message):

@@ -18,13 +18,7 @@ def record(store, path, data, *spectra, instrument="a", measured_at="2026-03-01T
     """Each spectrum is a sample ID and the bytes that stand for its values."""
     blank = Result(*[""] * len(COLUMNS))._replace(instrument=instrument, measured_at=measured_at, status="ok")
     measurements = [
-        Computed(
-            f"{instrument}{name}".encode() + values,
-            values,
-            row,
-            1,
-            [blank._replace(sample_id=name, value=1.5)],
-        )
+        Computed(f"{instrument}{name}".encode() + values, values, row, 1, [blank._replace(sample_id=name, value=1.5)])
         for row, (name, values) in enumerate(spectra)
     ]
     return store.record(instrument, [(Snapshot(path, b"s", 0, data), Outcome("done", "", measurements))])

@@ -16,8 +16,7 @@ LEARNT = {}
 
 
 @pytest.mark.parametrize(
-    ("name", "options"),
-    [*((each.name, {}) for each in SHIPPED.all(nird.TransferMethod)), ("tcads", {"kernel": "rbf"})],
+    ("name", "options"), [*((each.name, {}) for each in SHIPPED.all(nird.TransferMethod)), ("tcads", {"kernel": "rbf"})]
 )
 def test_shipped_methods_pass(name, options):
     report = check_transfer(SHIPPED.get(nird.TransferMethod, name), **options)

@@ -20,15 +20,8 @@ METHODS = ["wiener", "ds", "pds", "sbc", "sst", "tcads"]
 def lab(folder, master, components):
     data = shared(f"data/{folder}")
     split = json.loads((data / "splits.json").read_text())["random"][0]
-    spectra, references = (
-        nird.read_spectra(data / f"{master}.csv"),
-        nird.read_references(data / "reference.csv"),
-    )
-    return (
-        nird.calibrate(spectra.select(split["calibration"]), references, components=components),
-        references,
-        split,
-    )
+    spectra, references = (nird.read_spectra(data / f"{master}.csv"), nird.read_references(data / "reference.csv"))
+    return (nird.calibrate(spectra.select(split["calibration"]), references, components=components), references, split)
 
 
 @cache

@@ -34,9 +34,7 @@ def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> Sl
     if not model.calibrated:
         return SlaveLimits(envelope, offset, (), ())
     pairs = zip(
-        model.preprocess(standards.master),
-        model.preprocess(held_out.transferred.spectra + offset),
-        strict=True,
+        model.preprocess(standards.master), model.preprocess(held_out.transferred.spectra + offset), strict=True
     )
     limits = tuple(_widened(each, slave - master) for (each, master), (_, slave) in pairs)
     disagreement = rms(held_out.transferred.predictions - model.predict(standards.master), axis=0)

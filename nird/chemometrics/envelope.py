@@ -101,9 +101,5 @@ def _envelope(calibration: Matrix, differences: Matrix | None, harmless: Covaria
     centre = components.mean
     if differences is not None:
         instrument = difference_covariance(differences)
-        rows, floor, centre = (
-            [*rows, instrument.rows],
-            floor + instrument.floor,
-            centre - differences.mean(axis=0),
-        )
+        rows, floor, centre = ([*rows, instrument.rows], floor + instrument.floor, centre - differences.mean(axis=0))
     return Envelope.of(centre, Covariance(np.vstack(rows), floor))

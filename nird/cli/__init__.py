@@ -78,8 +78,5 @@ def main() -> None:
         print(f"nird: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
     except OSError as error:
-        print(
-            f"nird: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}",
-            file=sys.stderr,
-        )
+        print(f"nird: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", file=sys.stderr)
         sys.exit(1)

@@ -21,26 +21,14 @@ SIGNAL_KIND = click.Choice(Y_KINDS, case_sensitive=False)
 model_file = click.argument("model_file", metavar="MODEL", type=PATH)
 spectra = click.argument("spectra", nargs=-1, required=True)
 reference = click.option(
-    "--reference",
-    required=True,
-    metavar="FILE",
-    help="Laboratory values: sample IDs and a column a property.",
+    "--reference", required=True, metavar="FILE", help="Laboratory values: sample IDs and a column a property."
 )
 transfer_file = click.option(
-    "--transfer",
-    "transfer_file",
-    type=PATH,
-    metavar="FILE",
-    help="The slave's transfer. Without it: the master.",
+    "--transfer", "transfer_file", type=PATH, metavar="FILE", help="The slave's transfer. Without it: the master."
 )
 config = click.option("--config", "-c", required=True, type=PATH, metavar="FILE", help="The daemon's configuration.")
 plugin_dirs = click.option(
-    "--plugin-dir",
-    "plugin_dirs",
-    multiple=True,
-    type=PATH,
-    metavar="DIR",
-    help="A folder of plugins. Repeatable.",
+    "--plugin-dir", "plugin_dirs", multiple=True, type=PATH, metavar="DIR", help="A folder of plugins. Repeatable."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 report = click.option("--report", type=PATH, metavar="FILE.html", help="Write a report, as one HTML page.")

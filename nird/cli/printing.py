@@ -111,8 +111,7 @@ def print_figures(properties: Mapping[str, Mapping[str, Any]]) -> None:
     rows = {name: {**figures, **figures.get("statuses", {})} for name, figures in properties.items()}
     shown = [key for key in headings if any(key in row for row in rows.values())]
     print_table(
-        ["property", *map(headings.__getitem__, shown)],
-        ([name, *map(row.get, shown)] for name, row in rows.items()),
+        ["property", *map(headings.__getitem__, shown)], ([name, *map(row.get, shown)] for name, row in rows.items())
     )
     tell(
         "Accuracy is over all samples, by the best guess."

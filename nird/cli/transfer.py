@@ -48,12 +48,7 @@ def command(
         "reference": nird.read_references(reference, registry=registry) if reference else None,
     }
     transfer = nird.fit_transfer(
-        model,
-        **standards,
-        method=method,
-        options=dict(map(arg.key_value, options)),
-        force=force,
-        registry=registry,
+        model, **standards, method=method, options=dict(map(arg.key_value, options)), force=force, registry=registry
     )
     nird.save(transfer, out)
     tell(*transfer.notes)

@@ -67,11 +67,7 @@ class Computer:
         return [self._pipeline(route.model, route.transfer) for route in plan.routes]
 
     def outcomes(
-        self,
-        plan: Plan,
-        pipelines: list[Pipeline],
-        files: Sequence[Snapshot],
-        announce: Callable[[str], None],
+        self, plan: Plan, pipelines: list[Pipeline], files: Sequence[Snapshot], announce: Callable[[str], None]
     ) -> list[Outcome]:
         """An outcome for each file. `announce` is told of each transfer plugin before it is called."""
         parsed = [self._parse(plan, pipelines, file) for file in files]

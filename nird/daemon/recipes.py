@@ -36,12 +36,6 @@ def follow(
         return load_transfer(stored, model, registry), key.hexdigest()
     method: dict[str, Any] = {"method": recipe.method} if recipe.method else {}
     transfer = fit_transfer(
-        model,
-        master=master,
-        slave=slave,
-        options=recipe.options,
-        reference=reference,
-        registry=registry,
-        **method,
+        model, master=master, slave=slave, options=recipe.options, reference=reference, registry=registry, **method
     )
     return transfer, key.hexdigest()

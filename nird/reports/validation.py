@@ -48,12 +48,7 @@ def validation_report(model: Model, spectra: Spectra, references: References, *,
         if each.name in validation.properties
     ]
     return render(
-        "validation.html",
-        model=model,
-        transfer=transfer,
-        count=len(spectra),
-        notes=notes,
-        properties=properties,
+        "validation.html", model=model, transfer=transfer, count=len(spectra), notes=notes, properties=properties
     )
 
 

@@ -60,11 +60,7 @@ class Ledger(StoreReader):
                 self.query("INSERT OR IGNORE INTO recipes VALUES (?, ?)", recipe_key, fingerprint)
 
     def add_setup(self, model: str, transfer: str, settings: Mapping[str, Any], versions: Mapping[str, str]) -> int:
-        row = (
-            model,
-            transfer,
-            *(json.dumps(each, sort_keys=True, default=str) for each in (settings, versions)),
-        )
+        row = (model, transfer, *(json.dumps(each, sort_keys=True, default=str) for each in (settings, versions)))
         with self.transaction():
             self.query("INSERT OR IGNORE INTO setups VALUES (NULL, ?, ?, ?, ?)", *row)
             found = self.query("SELECT id FROM setups WHERE (model, transfer, settings, versions) = (?, ?, ?, ?)", *row)

@@ -9,13 +9,7 @@ import numpy as np
 
 from nird.errors import DataError
 from nird.spectra import Vector
-from nird.tables.headings import (
-    agreed_unit,
-    names_axis,
-    position,
-    role,
-    stated_unit,
-)
+from nird.tables.headings import agreed_unit, names_axis, position, role, stated_unit
 from nird.tables.numbers import is_missing, parse_cells
 from nird.tables.table import split
 from nird.units import XUnit
@@ -85,16 +79,7 @@ def header_of(line: str, separator: str) -> Header | None:
     unit = agreed_unit(*map(stated_unit, (prefix, suffix, *axis_names)))
     labelled = bool(prefix or suffix or axis_names) or any(role(each)[0] for each in before + after)
     return Header(
-        before,
-        after,
-        positions,
-        x,
-        unit,
-        labelled,
-        is_axis(x),
-        is_counting(x),
-        unclear,
-        _stray(before, after, x),
+        before, after, positions, x, unit, labelled, is_axis(x), is_counting(x), unclear, _stray(before, after, x)
     )
 
 

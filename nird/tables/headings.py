@@ -48,10 +48,7 @@ _KINDS: dict[YKind, str] = {
     "raw": r"counts|raw|dark|reference signal|sample signal|single beam",
 }
 _LETTERS: dict[str, YKind] = {"a": "absorbance", "r": "reflectance", "t": "transmittance"}
-_PERCENT: dict[YKind, YKind] = {
-    "reflectance": "percent_reflectance",
-    "transmittance": "percent_transmittance",
-}
+_PERCENT: dict[YKind, YKind] = {"reflectance": "percent_reflectance", "transmittance": "percent_transmittance"}
 _FILLER = r"y|y[ _]?axis|or|values?|data|signal|intensity|spectrum|percent|units?|unitless|a\.?u\.?"
 _POSITION = re.compile(
     r"(x|wl|w|nm|wn|band|spectrum|spc|nir|abs|a|r)?[ _.]?(\d[\d.,\u00a0\u202f' ]*?(?:e[-+]?\d+)?)"

@@ -10,13 +10,7 @@ from nird.source import ReadSettings
 from nird.spectra import Matrix, Spectra, Vector
 from nird.tables.axis import Header, header_of, is_wavelengths
 from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles, without_summaries
-from nird.tables.headings import (
-    agreed_unit,
-    names_axis,
-    names_sample,
-    role,
-    stated_kind,
-)
+from nird.tables.headings import agreed_unit, names_axis, names_sample, role, stated_kind
 from nird.tables.numbers import is_number, parse_cells, parse_plain
 from nird.tables.table import MAX_TITLE_LINES, Line, Table, is_comment, split, tidy
 

@@ -29,11 +29,7 @@ _NUMERIC_CELL = {
     each: re.compile(rf'(?:^|[{each}]) ?(?:{_NUMBER % ("" if each == "," else ",")}|") ?(?=[{each}]|$)', re.M)
     for each in SEPARATORS
 }
-_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
-    0xA0: 32,
-    0x200B: None,
-    0xFEFF: None,
-}
+_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0xA0: 32, 0x200B: None, 0xFEFF: None}
 COMMENT = ("#", "//", "%", ">>>", "!", "```")
 
 

@@ -130,8 +130,7 @@ CHECKS = {
         " None or tuples of these.",
     ),
     "few standards": Check(
-        few_standards,
-        "Offer candidates that suit len(standards), or raise nird.DataError with the number needed.",
+        few_standards, "Offer candidates that suit len(standards), or raise nird.DataError with the number needed."
     ),
     "improvement": Check(improvement, "Check the direction: transform maps the slave to the master."),
 }

@@ -43,12 +43,7 @@ class Wiener(TransferMethod):
         floor = self.noise * Sd.floor + ROUNDING * model.harmless.floor
         weighted = Z / floor
         gain = np.linalg.solve(weighted @ Z.T + np.eye(len(Z)), np.eye(len(Z), len(L))).T @ weighted
-        fitted = {
-            "slave_centre": prior.mean - differences.mean(axis=0),
-            "gain": gain.T,
-            "L": L,
-            "centre": prior.mean,
-        }
+        fitted = {"slave_centre": prior.mean - differences.mean(axis=0), "gain": gain.T, "L": L, "centre": prior.mean}
         errors = standards.targets(model) - model.predict(self.transform(fitted, standards.slave))
         return {**fitted, "bias": errors.mean(axis=0) * self.bias}
 

@@ -106,11 +106,7 @@ def test_products_are_routed_and_the_first_match_wins(bench):
     bench.drop("2026/Wheat/x.csv", bench.table(1))
     bench.drop("mixed.csv", bench.table(2, 3))
     bench.run("run", "--once")
-    assert {each.sample_id: each.product for each in bench.results()} == {
-        "s0": "corn",
-        "s1": "wheat",
-        "s3": "soy",
-    }
+    assert {each.sample_id: each.product for each in bench.results()} == {"s0": "corn", "s1": "wheat", "s3": "soy"}
     assert bench.reasons() == {"mixed.csv": '1 of 2 spectra match no product, first "s2"'}
 
 

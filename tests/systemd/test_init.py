@@ -95,8 +95,7 @@ def test_an_export_folder_under_tmp_is_not_hidden(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("output", "status", "cause"),
-    [("/r.csv", 78, "all of /"), (r'"/srv/a\nUser=root/r.csv"', 2, "not printable")],
+    ("output", "status", "cause"), [("/r.csv", 78, "all of /"), (r'"/srv/a\nUser=root/r.csv"', 2, "not printable")]
 )
 def test_what_a_unit_cannot_hold_is_refused(tmp_path, output, status, cause):
     done = run("init", configure(tmp_path, output), status=status)
