@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import re
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -104,9 +105,8 @@ def test_a_report_that_cannot_be_written_keeps_the_transfer(transfer_command, tm
     assert nird.load_transfer(tmp_path / "t", MODEL).method == "ds"
 
 
-def test_no_report_loads_no_plotting(transfer_command, monkeypatch):
-    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imported = transfer_command("--out", "t", "--json").stderr
+def test_no_report_loads_no_plotting(transfer_command):
+    imported = transfer_command("--out", "t", "--json", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "numpy" in imported
     assert not re.search("matplotlib|jinja2", imported)
 
