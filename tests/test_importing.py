@@ -7,6 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.random_projection import GaussianRandomProjection
 from support import rows, run, shared, write_spectra
 
 import nird
@@ -30,7 +31,12 @@ def bare(corn):
 PIPELINES = [
     [],
     [preprocessing.StandardScaler(copy=False), preprocessing.Normalizer("l1")],
-    [preprocessing.StandardScaler(), PCA(12), preprocessing.MinMaxScaler()],
+    [
+        preprocessing.MinMaxScaler(),
+        PCA(12),
+        GaussianRandomProjection(10, random_state=0),
+        preprocessing.StandardScaler(),
+    ],
     [preprocessing.Normalizer("max"), SelectKBest(f_regression, k=40)],
     [feature_selection.RangeCut(20, 150), scatter.StandardNormalVariate()],
     [feature_selection.IndexSelector(np.arange(5, 170, 3))],
