@@ -48,4 +48,6 @@ def _measure(lab: Lab) -> dict[str, float]:
             "transfer_report": lambda: nird.transfer_report(model, transfer, **pair),
             "validation_report": lambda: nird.validation_report(model, slave, references, transfer=transfer),
         }
-        return {f"`{name}`": seconds(call, budget=0.3, clock=process_time, fewest_runs=1) for name, call in calls.items()}
+        return {
+            f"`{name}`": seconds(call, budget=0.3, clock=process_time, fewest_runs=1) for name, call in calls.items()
+        }

@@ -96,6 +96,8 @@ def read_references(path: AnyPath, *, registry: Registry | None = None, **settin
 
 
 def _settings(given: dict[str, Any]) -> ReadSettings:
+    if not given:
+        return DEFAULT_SETTINGS
     known = [field.name for field in fields(ReadSettings)]
     if wrong := [name for name in given if name not in known]:
         raise UsageError(unknown("setting", wrong[0], known))
@@ -105,7 +107,7 @@ def _settings(given: dict[str, Any]) -> ReadSettings:
 def _with_block(given: AnyPath, settings: ReadSettings) -> tuple[Path, ReadSettings]:
     """Split FILE:NAME, unless a file has that very name."""
     file, _, block = os.fspath(given).rpartition(":")
-    if block and not os.path.lexists(given) and os.path.isfile(file):  # noqa: PTH113
+    if file and block and not os.path.lexists(given) and os.path.isfile(file):  # noqa: PTH113
         return Path(file), replace(settings, block=block)
     return Path(given), settings
 
@@ -130,7 +132,7 @@ def _load(path: Path, settings: ReadSettings, *, allow_pipe: bool) -> Source:
     too_large = f"it is larger than {MAX_FILE_BYTES:,} bytes, the limit"
     if status.st_size > MAX_FILE_BYTES:
         raise DataError(too_large)
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0 if stat.S_ISREG(mode) else -1) as file:
         data = file.read() if stat.S_ISREG(mode) else file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise DataError(too_large)
