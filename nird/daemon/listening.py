@@ -11,6 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from nird.daemon.folder import Folder, Unreadable, ignored
+from nird.daemon.renames import pair_renames_promptly
 from nird.store import Snapshot
 
 MOST_CHANGES = 100_000
@@ -60,6 +61,7 @@ class Listener(events.FileSystemEventHandler):
 
     def start(self) -> None:
         self.stop()
+        pair_renames_promptly()
         # Only Linux's observer tells a file that was moved in from one that was created.
         observer = Observer(generate_full_events=True) if os.uname().sysname == "Linux" else Observer()  # type: ignore[call-arg]
         wanted = [*KINDS, events.FileDeletedEvent, events.DirDeletedEvent, events.EventsLostEvent]
