@@ -21,6 +21,7 @@ from nird.config import load_config
 from nird.daemon.status import read_status
 from nird.demo import run_demo
 from nird.errors import DataError
+from nird.monitoring.checks import CheckHistory, check_rules
 from nird.results import COLUMNS
 from nird.store import Ledger
 
@@ -38,6 +39,7 @@ def run() -> None:
         lab = run_demo(Path(folder), (), lambda _: None).folder
         config, result_id = lab / "nird.yaml", _fill(lab)
         _import_references(lab)
+        _save_check_states(lab)
         with _daemon(config) as daemon, _server(config) as (url, process):
             loaded = load_config(config)
             rows = [_row("`status`", lambda: read_status(loaded), psutil.Process())]
@@ -59,6 +61,7 @@ def run() -> None:
             ):
                 rows.append(_row(f"`{path.replace(result_id, 'ID')}`", partial(_get, url + path), process))
             rows.append(_row("`/`, after a check scan", partial(_get, url), process, partial(_add_check, lab)))
+            rows.append(_row("`/`, judging every check scan", partial(_get, url), process, partial(_forget, lab)))
             if daemon.poll() is not None:
                 raise DataError("the daemon stopped during the benchmark")
     table(f"{RESULTS:,} results", ["Request", "Work, ms", "Most work, ms", "Wall, ms", f"Within {BAR_MS} ms"], rows)
@@ -82,6 +85,19 @@ def _add_check(lab: Path) -> None:
             f"""INSERT INTO results (measurement, setup, {columns}) SELECT measurement + 1, setup, {columns}
             FROM results WHERE kind = 'check' ORDER BY sequence DESC LIMIT 1"""
         )
+    _save_check_states(lab)
+
+
+def _save_check_states(lab: Path) -> None:
+    """As the daemon does when it stores a result."""
+    with Ledger(lab / "state") as store:
+        for name, instrument in load_config(lab / "nird.yaml").instruments.items():
+            CheckHistory(store, name, check_rules(instrument)).save(store)
+
+
+def _forget(lab: Path) -> None:
+    with Ledger(lab / "state") as store:
+        store.query("DELETE FROM check_states")
 
 
 def _fill(lab: Path) -> str:

@@ -42,7 +42,8 @@ class Postgres:
         self.folder, self.programs, self.port = folder, found[-1].parent, free_port()
         self.account = account(folder, "postgres")
         command = [found[-1], "-D", "data", "-U", "admin", "-E", "UTF8", "--no-locale", "--no-sync"]
-        subprocess.run([*command, "--auth-local=trust", "--auth-host=scram-sha-256"], check=True, **self.account)
+        command += ["--auth-local=trust", "--auth-host=scram-sha-256"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **self.account)
         self.start()
         self.sql(f"CREATE ROLE lab LOGIN PASSWORD '{PASSWORD}'; GRANT ALL ON SCHEMA public TO lab")
 
