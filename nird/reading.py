@@ -35,7 +35,7 @@ def is_ignored(name: str) -> bool:
     return _IGNORED.fullmatch(name) is not None
 
 
-def printable(path: AnyPath) -> str:
+def escaped_name(path: AnyPath | bytes) -> str:
     """A file name with any bytes that are not UTF-8 written as escapes."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
@@ -53,12 +53,12 @@ def read_files(
         path, own_settings = _with_block(given, settings)
         found = list(_files_in(path)) if os.path.isdir(path) else [path]  # noqa: PTH112
         if not found:
-            yield DataError(f"{printable(path)}: the folder holds no files")
+            yield DataError(f"{escaped_name(path)}: the folder holds no files")
         exports = Exports()
         for file in found:
             item: Spectra | NirdError
             try:
-                with about(printable(file)):
+                with about(escaped_name(file)):
                     item = read_source(_load(file, own_settings, allow_pipe=file is path), registry)
             except NirdError as error:
                 item = error
@@ -90,7 +90,7 @@ def read_references(path: AnyPath, *, registry: Registry | None = None, **settin
     """The laboratory values in a file."""
     file, own_settings = _with_block(path, _settings(settings))
     registry = registry or Registry()
-    with about(printable(file)):
+    with about(escaped_name(file)):
         source = _load(file, own_settings, allow_pipe=True)
         return read_source_references(source, registry)
 
@@ -136,7 +136,7 @@ def _load(path: Path, settings: ReadSettings, *, allow_pipe: bool) -> Source:
         data = file.read() if stat.S_ISREG(mode) else file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise DataError(too_large)
-    return Source(printable(path), data, settings, datetime.fromtimestamp(status.st_mtime, UTC).astimezone())
+    return Source(escaped_name(path), data, settings, datetime.fromtimestamp(status.st_mtime, UTC).astimezone())
 
 
 def _joined(parts: Sequence[Spectra]) -> Spectra:

@@ -36,7 +36,7 @@ def import_(file: str, config: Path, encoding: str | None, block: str | None, as
 
     loaded = load_config(config)
     table = nird.read_references(file, registry=nird.Registry(loaded.plugin_dirs), encoding=encoding, block=block)
-    name = reading.printable(Path(file).absolute())
+    name = reading.escaped_name(Path(file).absolute())
     with Ledger(loaded.state_dir) as store:
         units = known_units(store, loaded)
         with about(name):

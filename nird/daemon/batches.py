@@ -1,6 +1,5 @@
 """One instrument's complete files on their way through the workers into the store, in order."""
 
-import os
 from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,7 +10,7 @@ from nird.daemon.plans import Plan
 from nird.daemon.pool import BUSY_WORKERS, Pool
 from nird.daemon.settling import Ready
 from nird.daemon.tasks import Task
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.store import Outcome, Store
 
 BATCH_FILES = 128
@@ -60,12 +59,10 @@ class Batches:
         self.under_way.popleft()
         for snapshot, outcome in handled:
             if outcome.state in ("rejected", "unmatched"):
-                self._task.log.warning(outcome.state, file=printable(os.fsdecode(snapshot.path)), reason=outcome.reason)
+                self._task.log.warning(outcome.state, file=escaped_name(snapshot.path), reason=outcome.reason)
         if results:
             self._stored()
-            files = (
-                {"file": printable(os.fsdecode(handled[0][0].path))} if len(handled) == 1 else {"files": len(handled)}
-            )
+            files = {"file": escaped_name(handled[0][0].path)} if len(handled) == 1 else {"files": len(handled)}
             self._task.log.info("stored", **files, **Counter(str(result.status) for result in results))
         return True
 

@@ -1,6 +1,5 @@
 """Files' contents in, outcomes out. This runs in a worker process."""
 
-import os
 from collections.abc import Callable, Sequence
 from copy import copy
 from datetime import UTC, datetime
@@ -17,7 +16,7 @@ from nird.exports import export_of
 from nird.model import Model
 from nird.parsing import read_source
 from nird.pipeline import Measurement, Pipeline
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.registry import Registry
 from nird.results import Result
 from nird.source import Source
@@ -83,7 +82,7 @@ class Computer:
         return Pipeline(loaded, load_transfer(self._store.artifact(transfer), loaded, self._registry))
 
     def _parse(self, plan: Plan, pipelines: list[Pipeline], file: Snapshot) -> Parsed:
-        path = printable(os.fsdecode(file.path))
+        path = escaped_name(file.path)
         if plan.ignores(path):
             return Parsed([], Outcome("ignored", "it matches a pattern in ignore"))
         routes = [

@@ -1,6 +1,5 @@
 """One instrument's thread. All that touches its folder happens here, so a hung share blocks only it."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from nird.daemon.scanning import MOST_AT_ONCE, Scanner
 from nird.daemon.settling import Settler
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
 from nird.errors import listed
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.store import Store
 
 PROBE_SECONDS = 1
@@ -76,7 +75,7 @@ class Intake(Task):
     def problems(self) -> list[str]:
         if self.unanswered:
             return ["its folder has not answered since the start"]
-        failing = [printable(os.fsdecode(path)) for path in sorted(self._settler.failing.copy())]
+        failing = [escaped_name(path) for path in sorted(self._settler.failing.copy())]
         return super().problems() + ([f"cannot be read yet: {listed(failing, 3)}"] if failing else [])
 
     def run(self) -> None:
@@ -210,6 +209,6 @@ class Intake(Task):
             self.log.warning("no events, only scans", reason=describe(error))
 
     def _not_read(self, path: bytes, reason: str) -> None:
-        self.log.warning("not read", file=printable(os.fsdecode(path)), reason=reason)
+        self.log.warning("not read", file=escaped_name(path), reason=reason)
         if self._once:
-            self.unread.append(f"{printable(os.fsdecode(path))}: {reason}")
+            self.unread.append(f"{escaped_name(path)}: {reason}")

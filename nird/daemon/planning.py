@@ -14,7 +14,7 @@ from nird.daemon.plans import Plan, Route, Rules
 from nird.daemon.preparing import Lab
 from nird.daemon.recipes import follow
 from nird.model import Model
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.source import ReadSettings
 from nird.store import Ledger, Store
 from nird.transfer import Transfer
@@ -33,7 +33,7 @@ def make_plan(lab: Lab, name: str, store: Store) -> Plan:
                 log.info("transfer fitted", instrument=name, method=transfer.method, notes=list(transfer.notes))
         setup = store_setup(store, model, transfer, instrument.settings, recipe_key)
         routes.append(route_of(product, model, transfer, setup))
-    folder = printable(instrument.watch)
+    folder = escaped_name(instrument.watch)
     return Plan(
         name,
         folder,

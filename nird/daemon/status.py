@@ -1,6 +1,5 @@
 """How the lab is doing, from the store and the running daemon. It needs only read access."""
 
-import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from nird.config import Config, Instrument
 from nird.daemon.control import STATUS, NotRunning, ask
 from nird.errors import DataError
 from nird.monitoring.checks import CheckRules, check_rules, problems_now
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.store import StoreReader
 
 ANSWER_SECONDS = 3
@@ -126,7 +125,7 @@ def _instrument(
         sql = f"SELECT handled, path, state, reason {which} ORDER BY handled DESC LIMIT ?"
         latest += store.query(sql, name, state, shown)
     files = [
-        FailedFile(printable(os.fsdecode(path)), state, reason, _time(handled))
+        FailedFile(escaped_name(path), state, reason, _time(handled))
         for handled, path, state, reason in sorted(latest, reverse=True)[:shown]
     ]
     health, backlog = _health(live, problems), live["backlog"] if live else None

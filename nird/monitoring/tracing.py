@@ -1,7 +1,6 @@
 """From a stored result back to all that made it, and the number again from that."""
 
 import json
-import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,7 +15,7 @@ from nird.config.schema import MOST_DECIMALS
 from nird.errors import DataError, UsageError, about
 from nird.parsing import read_source
 from nird.pipeline import Pipeline
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.registry import Registry
 from nird.results import Result
 from nird.source import ReadSettings, Source
@@ -86,7 +85,7 @@ class Archive:
         if not rows:
             raise DataError("its file is no longer in the store")
         [(path, modified, digest)], data = rows, self._store.source(source)
-        name = printable(os.fsdecode(path))
+        name = escaped_name(path)
         if sha256(data).digest() != digest:
             raise DataError(f"{name}: the stored bytes do not match their SHA-256")
         modified_at = datetime.fromtimestamp(modified, UTC).astimezone()
@@ -170,6 +169,6 @@ def _origin(store: StoreReader, registry: Registry, archive: Archive, entry: Ent
     sql = """SELECT source, path, size, sha256, position FROM measurements JOIN sources ON sources.id = source
         WHERE measurements.id = ?"""
     [(source, path, size, digest, position)] = store.query(sql, entry.measurement)
-    file = (source, printable(os.fsdecode(path)), size, digest.hex(), position)
+    file = (source, escaped_name(path), size, digest.hex(), position)
     applied = (setup.model, setup.transfer or "none", vars(setup.settings), setup.versions)
     return Origin(result.result_id, *file, *applied, correction, number)

@@ -10,7 +10,7 @@ import numpy as np
 from nird.errors import DataError, NirdError, UsageError, about, blaming
 from nird.parsing import read_source
 from nird.plugin import Reader
-from nird.reading import AnyPath, printable
+from nird.reading import AnyPath, escaped_name
 from nird.registry import Registry
 from nird.source import Source
 from nird.spectra import Spectra
@@ -131,8 +131,8 @@ def _claims(reader: Reader, source: Source) -> bool:
 
 
 def _sample(file: AnyPath) -> Source:
-    with about(printable(file)):
-        return Source(printable(file), Path(file).read_bytes())
+    with about(escaped_name(file)):
+        return Source(escaped_name(file), Path(file).read_bytes())
 
 
 CHECKS = {

@@ -1,11 +1,10 @@
 """The dashboard's questions to the store. Each goes through an index, newest first."""
 
-import os
 import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from nird.reading import printable
+from nird.reading import escaped_name
 from nird.results import Result
 from nird.store import StoreReader
 from nird.store.reading import CURRENT, RESULT_COLUMNS
@@ -66,7 +65,7 @@ def failed_files(store: StoreReader, limit: int = PAGE, skip: int = 0) -> list[F
             WHERE state != 'done' AND state != 'ignored' ORDER BY handled DESC, path LIMIT ? OFFSET ?
         ) ORDER BY handled DESC, path"""
     return [
-        FileRow(instrument, printable(os.fsdecode(path)), state, reason, datetime.fromtimestamp(at, UTC).isoformat())
+        FileRow(instrument, escaped_name(path), state, reason, datetime.fromtimestamp(at, UTC).isoformat())
         for instrument, path, state, reason, at in store.query(sql, limit, skip)
     ]
 
