@@ -28,7 +28,7 @@ def run() -> None:
             found = nird.validate(model, test, references, transfer=None).properties[question]
             shares = [found[key] for key in ("accuracy", "declined", "accuracy_answered", "majority_rate")]
             accuracies.append([question, method + f" + {terms} terms" * bool(terms), *shares, seconds])
-        without, with_terms = model.classifiers[0].trainings
+        without, with_terms = model.predictors[0].trainings
         counts = [each.corrections for each in (without, with_terms)]
         pruned = f"{without.pruned_linear}, {with_terms.pruned_linear}"
         trainings.append([question, *counts, counts[1] / counts[0], pruned, *THE_TEXT.get(question, ("", ""))[::-1]])

@@ -22,7 +22,6 @@ from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
 from .model import Model as Model
 from .pipeline import predict as predict
-from .plugin import Arrays as Arrays
 from .plugin import Output as Output
 from .plugin import Reader as Reader
 from .plugin import Selector as Selector
@@ -49,6 +48,7 @@ from .spectra import References as References
 from .spectra import Scan as Scan
 from .spectra import Spectra as Spectra
 from .spectra import Vector as Vector
+from .transfer import Arrays as Arrays
 from .transfer import Transfer as Transfer
 from .units import XUnit as XUnit
 from .units import YKind as YKind

@@ -30,12 +30,12 @@ def describe(path: Path) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
     made = {
-        "kind": type(artifact).__name__.lower(),
+        "kind": artifact.kind,
         **{key: manifest.get(key) for key in ("fingerprint", "created_at", "nird_version", "format_version")},
     }
     if isinstance(artifact, Transfer):
         names = list(artifact.properties)
-        return made | artifact.summary(names) | {"y_kind": artifact.y_kind, "properties": names}
+        return made | artifact.summary() | {"y_kind": artifact.y_kind, "properties": names}
     assert isinstance(artifact, Model)
     return made | describe_model(artifact)
 

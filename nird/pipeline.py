@@ -65,7 +65,8 @@ class Pipeline:
         texts = {time: _timestamp(time) for time in set(times)}
         count = len(measurements)
         by_property = []
-        for (name, unit), assessment in zip(self.model.reported.items(), assessments, strict=True):
+        for predictor, assessment in zip(self.model.predictors, assessments, strict=True):
+            name, unit = predictor.name, predictor.unit
             applied = ascii((name, *self._applied)).encode()
             columns = (
                 [sha256(identity + applied).hexdigest()[:24] for identity in identities],

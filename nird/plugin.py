@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pluggy
-from numpy.typing import NDArray
 
 from nird.chemometrics.selection import SelectionProblem
 from nird.errors import DataError
@@ -17,11 +16,10 @@ from nird.model import Model
 from nird.results import Result
 from nird.source import Source
 from nird.spectra import Indices, Mask, Matrix, References, Spectra, read_only
+from nird.transfer import Arrays
 
 hookimpl = pluggy.HookimplMarker("nird")
 hookspec = pluggy.HookspecMarker("nird")
-
-Arrays = Mapping[str, NDArray[Any]]
 
 
 class Plugin(Protocol):

@@ -7,9 +7,8 @@ import numpy as np
 
 from nird.chemometrics.diagnostics import Distances, Limits
 from nird.chemometrics.envelope import Envelope
-from nird.classifier import UNLIKE, Classifier, best_and_lead
 from nird.model import Model
-from nird.property_model import PropertyModel
+from nird.predictors import CalibratedRange, Evidence
 from nird.spectra import Mask, Matrix, Vector, usable_rows
 from nird.transfer import Transfer
 
@@ -22,6 +21,8 @@ INPUT_WARNING, INPUT_INVALID = 3, 5
 INVALID_FACTOR = 4
 # An estimate is invalid this far outside the calibrated range, as a share of that range.
 EXTRAPOLATION = 0.25
+# A spectrum is unlike a class at this many times the distance of a typical member.
+UNLIKE = 5
 
 
 class Findings:
@@ -69,77 +70,59 @@ class Assessment(NamedTuple):
 
 
 def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Assessment]:
-    """An assessment for each of the model's properties. `spectra` are on the model's axis."""
+    """An assessment for each of the model's predictors. `spectra` are on the model's axis."""
     envelope = transfer.limits.envelope if transfer else model.envelope
     findings = Findings(len(spectra))
     blank = _check_values(spectra, findings)
     if blank.any():
         # A stand-in, so that no plugin meets NaN. Its numbers are blanked below.
-        spectra = np.where(blank[:, None], envelope.centre, spectra)
+        spectra = np.where(blank[:, None], envelope.centre if envelope else model.probes.spectra[0], spectra)
     input_q = np.full(len(spectra), np.nan)
-    if transfer or (model.calibrated and not model.classifiers):
+    if envelope:
         known = "this instrument's standards" if transfer else "the calibration"
         input_q = _check_input(model, envelope, known, spectra, findings)
-    estimates = None
+    corrected = {}
     if transfer:
-        spectra, estimates = transfer.apply(model, spectra)
+        spectra, predictions = transfer.apply(model, spectra)
+        corrected = dict(zip(model.names, predictions.T, strict=True))
         spectra = spectra + transfer.limits.offset
         if transfer.forced:
             findings.add(~blank, blank & False, lambda _: "the transfer was forced despite its checks")
-    if model.classifiers:
-        allowances = transfer.limits.class_allowances if transfer else [1.0] * len(model.classifiers)
-        pairs = zip(model.classifiers, allowances, strict=True)
-        return [_classified(each, allowance, spectra, input_q, blank, findings.copy()) for each, allowance in pairs]
     assessments = []
-    for index, (each, preprocessed) in enumerate(model.preprocess(spectra)):
-        own = findings.copy()
-        estimate = each.predict(preprocessed) if estimates is None else estimates[:, index]
-        if not each.calibrated:
-            assessments.append(_unchecked(estimate, input_q, blank, own, input_checked=bool(transfer)))
-            continue
-        numbers = np.array([estimate, input_q, *each.space.distances(preprocessed - each.centre)])
-        lost = ~np.isfinite(numbers.sum(axis=0))
-        own.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
-        numbers[:, blank | lost] = np.nan
-        distances = Distances(*numbers[2:])
-        _check_distances(distances, transfer.limits.properties[index] if transfer else each.limits, own)
-        half_widths = each.widening(distances.t2) * (
-            transfer.limits.half_widths[index] if transfer else each.half_width
-        )
-        _check_range(each, numbers[0], own)
-        assessments.append(Assessment(numbers[0], half_widths, own, numbers[1], distances))
+    for index, (predictor, preprocessed) in enumerate(model.preprocess(spectra)):
+        evidence = predictor.assess(spectra, preprocessed, transfer.limits.predictors[index] if transfer else None)
+        evidence = evidence._replace(estimates=corrected.get(predictor.name, evidence.estimates))
+        assessment = _judged(evidence, input_q, blank, findings.copy(), input_checked=bool(envelope))
+        assessments.append(assessment._replace(classes=predictor.classes))
     return assessments
 
 
-def _classified(
-    each: Classifier, allowance: float, spectra: Matrix, input_q: Vector, blank: Mask, findings: Findings
-) -> Assessment:
-    labels, lead = best_and_lead(each.scores(spectra))
-    lost = ~np.isfinite(lead)
-    findings.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
-    distances = each.distances(spectra) / allowance
-    estimates, input_q, distances, lead = np.where(blank | lost, np.nan, [labels, input_q, distances, lead])
-    unlike, undecided = distances > UNLIKE, lead < each.dead_zone
-    findings.add(
-        unlike, unlike, lambda row: f"the spectrum is unlike every class (Q {distances[row]:.3g}, limit {UNLIKE})"
-    )
-    findings.add(undecided, undecided, lambda _: "no class is clearly the best: the scores lie in the dead zone")
+def _judged(evidence: Evidence, input_q: Vector, blank: Mask, findings: Findings, input_checked: bool) -> Assessment:
     nothing = np.full(len(blank), np.nan)
-    return Assessment(
-        estimates, nothing, findings, input_q, Distances(nothing, distances, nothing, nothing), each.classes
-    )
-
-
-def _unchecked(estimates: Vector, input_q: Vector, blank: Mask, findings: Findings, input_checked: bool) -> Assessment:
-    """Of a model without calibration spectra."""
-    lost = ~np.isfinite(estimates)
+    lost = ~np.isfinite(evidence.estimates + sum(evidence.distances or ()))
     findings.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
-    checks = "Q, GH, NH and range" if input_checked else "input, Q, GH, NH and range"
-    reason = f"the model has no calibration spectra, so there is no interval and the {checks} checks could not run"
-    findings.add(~(blank | lost), blank & False, lambda _: reason)
-    estimates, input_q = np.where(blank | lost, np.nan, [estimates, input_q])
-    nothing = np.full(len(blank), np.nan)
-    return Assessment(estimates, nothing, findings, input_q, Distances(*[nothing] * 4))
+    fit = evidence.class_fit
+    measured = evidence.distances or Distances(nothing, fit.distances if fit else nothing, nothing, nothing)
+    half_widths = nothing if evidence.half_widths is None else evidence.half_widths
+    estimates, input_q, half_widths, *rest = np.where(
+        blank | lost, np.nan, [evidence.estimates, input_q, half_widths, *measured]
+    )
+    distances = Distances(*rest)
+    if evidence.limits:
+        _check_distances(distances, evidence.limits, findings)
+    if evidence.calibrated_range:
+        _check_range(evidence.calibrated_range, estimates, findings)
+    if fit:
+        unlike, undecided = distances.q > UNLIKE, fit.undecided & ~(blank | lost)
+        findings.add(
+            unlike, unlike, lambda row: f"the spectrum is unlike every class (Q {distances.q[row]:.3g}, limit {UNLIKE})"
+        )
+        findings.add(undecided, undecided, lambda _: "no class is clearly the best: the scores lie in the dead zone")
+    elif not evidence.limits:
+        checks = "Q, GH, NH and range" if input_checked else "input, Q, GH, NH and range"
+        reason = f"the model has no calibration spectra, so there is no interval and the {checks} checks could not run"
+        findings.add(~(blank | lost), blank & False, lambda _: reason)
+    return Assessment(estimates, half_widths, findings, input_q, distances)
 
 
 def _check_values(spectra: Matrix, findings: Findings) -> Mask:
@@ -176,9 +159,9 @@ def _check_distances(distances: Distances, limits: Limits, findings: Findings) -
     check(distances.nh, limits.nh, "NH", "far from every calibration sample")
 
 
-def _check_range(each: PropertyModel, estimates: Vector, findings: Findings) -> None:
-    low, high = each.calibrated_range
-    beyond = np.maximum(low - estimates, estimates - high) - each.error
+def _check_range(calibrated: CalibratedRange, estimates: Vector, findings: Findings) -> None:
+    low, high, error = calibrated
+    beyond = np.maximum(low - estimates, estimates - high) - error
     reason = f"outside the calibrated range, {low:.4g} to {high:.4g}"
     findings.add(beyond > 0, beyond > EXTRAPOLATION * (high - low), lambda _: reason)
 

@@ -147,7 +147,7 @@ def test_wiener_equals_its_formula():
         nird.difference_covariance(differences),
         MODEL.calibration.mean(axis=0),
     )
-    Sd = parts.rows.T @ parts.rows + np.diag(parts.floor + 0.01 * MODEL.harmless.floor)
+    Sd = parts.rows.T @ parts.rows + np.diag(parts.floor + 0.01 * MODEL.tolerated_variation.floor)
     new = LAB.slaves["intake"].y
     expected = c + (new + differences.mean(axis=0) - c) @ np.linalg.solve(Sm + Sd, Sm)
     np.testing.assert_allclose(transfer.apply(MODEL, new).spectra, expected, atol=1e-8)

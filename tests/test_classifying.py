@@ -50,7 +50,7 @@ def test_cross_terms_speed_up_error_correction_for_oxygen():
     model = nird.calibrate_classes(
         calibration, references, properties=["has_oxygen"], method="tlu", cross_terms=27, cv=2
     )
-    without, with_terms = model.classifiers[0].trainings
+    without, with_terms = model.predictors[0].trainings
     assert (without.cross_terms, with_terms.cross_terms) == (0, 27)
     assert without.converged
     assert with_terms.corrections < 0.8 * without.corrections
@@ -99,7 +99,7 @@ def test_classes_that_cannot_be_separated_end_with_a_note():
 
 def test_plsda_agrees_with_scikit_learn():
     model = nird.calibrate_classes(LAB.master, labels(GRADES), method="plsda", options={"components": 4})
-    classifier = model.classifiers[0]
+    classifier = model.predictors[0]
     for name, scores in zip(classifier.classes, classifier.scores(LAB.master.y).T, strict=True):
         peer = PLSRegression(4, scale=False).fit(LAB.master.y, np.where(name == GRADES, 1, -1))
         np.testing.assert_allclose(scores, peer.predict(LAB.master.y).ravel(), atol=1e-8)
@@ -108,7 +108,7 @@ def test_plsda_agrees_with_scikit_learn():
 def test_classes_transfer_decline_and_survive_a_file(tmp_path):
     written = [each.upper() if number % 9 == 0 else each for number, each in enumerate(GRADES)]
     model = nird.calibrate_classes(LAB.master.take(range(60)), labels(written))
-    assert model.classifiers[0].classes == ("bread", "feed", "pasta")
+    assert model.predictors[0].classes == ("bread", "feed", "pasta")
     slave = LAB.slaves["intake"]
     transfer = nird.fit_transfer(model, master=LAB.master, slave=slave.take(range(15)))
     new = slave.take(range(60, 90))
@@ -121,8 +121,8 @@ def test_classes_transfer_decline_and_survive_a_file(tmp_path):
 
     nird.save(model, tmp_path / "m")
     between = (
-        model.calibration[model.classifiers[0].labels == 0].mean(axis=0),
-        model.calibration[model.classifiers[0].labels == 1].mean(axis=0),
+        model.calibration[model.predictors[0].labels == 0].mean(axis=0),
+        model.calibration[model.predictors[0].labels == 1].mean(axis=0),
     )
     path = np.linspace(*between, 30)
     scans = nird.Spectra(model.x, np.vstack([path, path[0] + 0.05 * np.sin(model.x / 20)]))

@@ -77,7 +77,7 @@ def test_class_models_skip_bookkeeping_columns_and_refuse_slope_and_bias():
     grades = np.where(np.median(PROTEIN) < PROTEIN, "high", "low").tolist()
     texts = {"Date": ["2026-01-05", "2026-01-06"] * 20, "set": ["cal"] * 30 + ["test"] * 10, "Grade": grades}
     model = nird.calibrate_classes(MASTER, nird.References({}, MASTER.ids, texts=texts), method="plsda")
-    assert list(model.reported) == ["Grade"]
+    assert list(model.classes) == ["Grade"]
     with pytest.raises(nird.DataError, match="corrects only predicted numbers"):
         nird.fit_transfer(model, master=MASTER, slave=SLAVE, method="sbc")
 

@@ -15,11 +15,10 @@ from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing, breaks_in, columns_in, parse_step
 from nird.chemometrics.validation import Folding, assign_folds, rms
 from nird.errors import DataError, UsageError, about, listed
-from nird.model import Model
+from nird.model import Model, record_probes
 from nird.options import configure
 from nird.plugin import Selector
-from nird.property_model import PropertyModel
-from nird.records import Probes, frozen
+from nird.predictors import Predictor, Regression
 from nird.registry import Registry
 from nird.signatures import type_checked
 from nird.spectra import Mask, Matrix, References, Spectra, Vector, ids_where, usable_rows
@@ -120,27 +119,28 @@ def prepare(
 
 
 def assemble(
-    like: Spectra, x: Vector, X: Matrix, ids: Sequence[str], models: Sequence[PropertyModel], notes: Sequence[str]
+    like: Spectra, x: Vector, X: Matrix, ids: Sequence[str], predictors: Sequence[Predictor], notes: Sequence[str]
 ) -> Model:
-    """The model of these properties, with the checks of incoming spectra."""
-    harmless = harmless_variation(X, models)
-    probes = X[:3]
+    """The model of these predictors, with the check of incoming spectra."""
+    tolerated = tolerated_variation(X, [regression for one in predictors for regression in one.regressions])
+    # A classifier judges a spectrum by the envelope of each class instead.
+    has_classes = any(predictor.classes for predictor in predictors)
     model = Model(
         x=x,
         x_unit=like.x_unit,
         y_kind=like.y_kind,
-        properties=tuple(models),
+        predictors=tuple(predictors),
         calibration=X,
         calibration_ids=tuple(ids),
-        harmless=harmless,
-        envelope=fit_envelope(X, assign_folds(ids, "loo"), harmless),
-        probes=Probes(probes, np.column_stack([each.predict(each.preprocessing.apply(probes)) for each in models])),
+        tolerated_variation=tolerated,
+        envelope=None if has_classes else fit_envelope(X, assign_folds(ids, "loo"), tolerated),
+        probes=record_probes(predictors, X),
         notes=tuple(notes),
     )
-    return frozen(model)
+    return model.frozen()
 
 
-def harmless_variation(X: Matrix, models: Sequence[PropertyModel]) -> Covariance:
+def tolerated_variation(X: Matrix, models: Sequence[Regression]) -> Covariance:
     """White noise too weak to matter, and any baseline or scale that the preprocessing removes."""
     mean, size = X.mean(axis=0), float(np.sqrt(X.var(axis=0).mean()))
 

@@ -22,11 +22,11 @@ def class_validation(
     """Figures by property, and notes."""
     columns = {each.casefold() for each in (*references.texts, *references.values)}
     properties, notes = {}, []
-    for index, each in enumerate(model.classifiers):
+    for index, each in enumerate(model.predictors):
         if each.name.casefold() not in columns:
             continue
         texts, own_notes = labels_of(spectra, references, text_column(each.name, references))
-        truth, own = class_numbers(texts, each.classes), results[index :: len(model.classifiers)]
+        truth, own = class_numbers(texts, each.classes), results[index :: len(model.predictors)]
         guessed = class_numbers([str(result.estimate or "") for result in own], each.classes)
         declined, known = np.array([result.value is None for result in own]), truth >= 0
         notes += own_notes
@@ -44,6 +44,6 @@ def class_validation(
             }
     if not properties:
         raise DataError(
-            f"no spectrum has a label that the model knows, in a column named {listed(list(model.reported))}"
+            f"no spectrum has a label that the model knows, in a column named {listed(list(model.classes))}"
         )
     return properties, notes

@@ -20,7 +20,6 @@ from nird.chemometrics.validation import Folding, assign_folds
 from nird.classifier import Classifier, appearance
 from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.model import Model
-from nird.records import frozen
 from nird.signatures import type_checked
 from nird.spectra import Indices, Matrix, References, Spectra, ids_where
 from nird.tables.headings import role
@@ -62,13 +61,14 @@ def calibrate_classes(
         raise UsageError("a peak table is scaled to its base peak and takes no preprocessing; leave out --preprocess")
     X, ids, preprocessing = prepare(spectra, rows, preprocess, ranges)
     samples = Samples(X, ids, groups_of(spectra, references, group, rows))
-    classifiers, indicators, notes = [], [], []
+    classifiers, notes = [], []
     for name, (texts, own_notes) in labelled.items():
         with about(name):
             classes = classes_in(texts)
             labels = class_numbers(ids_where(texts, rows), classes)
             problem = _problem(samples, labels, classes, preprocessing, bool(peak_table), cv, seed)
-            classifiers.append(_fit(name, classes, labels, problem, ids, method, checked, terms))
+            classifier = _fit(name, classes, labels, problem, ids, method, checked, terms)
+            indicators = []
             choices = Choices(preprocessing, None, min(FOLDS, len(set(samples.groups))), seed, False, None, 1)
             for place in range(len(classes))[len(classes) == 2 : _MOST_INDICATORS]:
                 # The jitter leaves PLS a direction to take where the classes' means coincide.
@@ -77,14 +77,15 @@ def calibrate_classes(
                 indicators.append(
                     replace(fit_property(f"{name}={classes[place]}", "", samples, member, choices), outliers={})
                 )
+        classifiers.append(replace(classifier, memberships=tuple(indicators)))
         notes += own_notes
         if not (last := classifiers[-1].trainings[-1]).converged:
             notes.append(
                 f"{name}: training did not converge in {last.corrections:,} corrections, so the classes may not be"
                 " separable; it kept the weights that made the fewest errors"
             )
-    model = replace(assemble(spectra, preprocessing.x, X, ids, indicators, notes), seed=int(seed), group=group or "")
-    return frozen(replace(model, x_unit="m/z" if peak_table else model.x_unit, classifiers=tuple(classifiers)))
+    model = replace(assemble(spectra, preprocessing.x, X, ids, classifiers, notes), seed=int(seed), group=group or "")
+    return replace(model, x_unit="m/z" if peak_table else model.x_unit)
 
 
 def _checked_options(method: str, options: Mapping[str, Any], terms: Terms) -> dict[str, float]:
@@ -181,6 +182,7 @@ def _fit(
         labels=labels,
         cross_validated=guesses,
         declined=declined,
+        memberships=(),
     )
 
 

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nird.calibration.search import HeldOut, search, standard_errors
+from nird.calibration.search import HeldOut, fit_method, search, standard_errors
 from nird.chemometrics.nuisance import roughness
 from nird.chemometrics.validation import rms
 from nird.errors import PluginError
 from nird.model import Model
 from nird.options import options_of
-from nird.plugin import Arrays, Standards, TransferMethod
+from nird.plugin import Standards, TransferMethod
+from nird.slave import Trial
 from nird.spectra import Vector
-from nird.transfer import Trial, apply_method, fit_method
+from nird.transfer import Arrays, apply_method
 
 # Few standards rank methods poorly, so `auto` keeps this one unless another wins clearly: at this level of a
 # paired t test, and by this ratio of expected errors.
@@ -75,7 +76,7 @@ def try_method(
         )
     )
     return candidate._replace(
-        noise=candidate.effect_of_noise(variance + ROUNDING * model.harmless.floor, standards, model)
+        noise=candidate.effect_of_noise(variance + ROUNDING * model.tolerated_variation.floor, standards, model)
     )
 
 

@@ -10,7 +10,7 @@ from nird.calibration.standards import pair_standards
 from nird.chemometrics.validation import arms, figures_of_merit, prcorrected, rms
 from nird.errors import DataError
 from nird.model import Model
-from nird.plugin import Standards
+from nird.plugin import Standards, TransferMethod
 from nird.signatures import type_checked
 from nird.spectra import Matrix, References, Spectra
 from nird.transfer import Transfer, Transferred
@@ -70,5 +70,7 @@ def transfer_performance(
     if set(standards.ids) != set(transfer.standards):
         raise DataError("these are not the standards that the transfer was fitted to")
     before = Transferred(standards.slave, model.predict(standards.slave))
+    if not isinstance(transfer.plugin, TransferMethod):
+        raise DataError("the transfer was read without its plugin; use nird.load_transfer")
     after = hold_out(transfer.plugin, standards, model).transferred
     return Performance(model.names, standards, standards.targets(model), before, after)

@@ -14,7 +14,7 @@ from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import Folding, assign_folds, choose_factors, cross_predict_spectra, rms
 from nird.errors import DataError, UsageError
 from nird.plugin import Selector
-from nird.property_model import PropertyModel
+from nird.property_model import PlsRegression
 from nird.spectra import Matrix, Vector, ids_where
 
 MIN_SAMPLES = 4
@@ -43,7 +43,7 @@ class Choices:
     repeats: int
 
 
-def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choices: Choices) -> PropertyModel:
+def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choices: Choices) -> PlsRegression:
     known = np.isfinite(reference)
     spectra, y = samples.spectra[known], reference[known]
     ids, groups = ids_where(samples.ids, known), ids_where(samples.groups, known)
@@ -90,7 +90,7 @@ def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choi
         factor_space(X - X.mean(axis=0), fit),
         held_out_q(X, y, components, assign_folds(groups, "loo"), variables),
     )
-    model = PropertyModel(
+    model = PlsRegression(
         name=name,
         unit=unit,
         preprocessing=preprocessing,

@@ -40,7 +40,7 @@ def faulty_standards(standards: Standards, model: Model) -> dict[str, str]:
 
 def _swaps(standards: Standards, gross: Mask, model: Model) -> dict[int, int]:
     """For each slave scan that clearly belongs to another master scan, that scan's row."""
-    known = model.calibration if model.calibrated else standards.master[~gross]
+    known = model.calibration if model.calibration_ids else standards.master[~gross]
     components = principal_components(_slopes(known[:: 1 + len(known) // 500]))
     master, slave = (_slopes(each) @ components.basis[:_FEATURES].T for each in (standards.master, standards.slave))
     master, slave = (each - each[~gross].mean(axis=0) for each in (master, slave))
@@ -106,7 +106,7 @@ def _relative_size(rows: Matrix) -> Vector:
 
 def _distances(differences: Matrix, trusted: Mask, model: Model) -> Vector:
     """Of each difference from the trusted ones, as a multiple of a trusted one's while it is held out."""
-    harmless = model.harmless
+    harmless = model.tolerated_variation
 
     def envelope(rows: Indices) -> Envelope:
         covariance = difference_covariance(differences[rows])

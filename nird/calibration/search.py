@@ -1,18 +1,19 @@
 """Cross-validating a transfer method on the standards, to choose the options left unset."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nird.chemometrics.validation import assign_folds
-from nird.errors import DataError, NirdError, blaming
+from nird.errors import DataError, NirdError, PluginError, blaming
 from nird.model import Model
 from nird.options import checked_options, configure
 from nird.plugin import Standards, TransferMethod
-from nird.spectra import Matrix, Vector
-from nird.transfer import Transferred, apply_method, fit_method
+from nird.spectra import Matrix, Vector, read_only
+from nird.transfer import Arrays, Transferred, apply_method
 
 LEAVE_ONE_OUT_UP_TO = 30
 FOLDS = 5
@@ -25,6 +26,19 @@ class HeldOut(NamedTuple):
     transferred: Transferred
     errors: Matrix  # (standards, properties)
     losses: Matrix  # the squared errors, in units of the master's RMSECV
+
+
+def fit_method(method: TransferMethod, standards: Standards, model: Model) -> Arrays:
+    """The arrays that a plugin learns from the standards, checked and read-only."""
+    with blaming(method.name):
+        fitted = deepcopy(method).fit(standards, model)  # a copy, so that nothing kept on it outlives the fit
+        if not isinstance(fitted, Mapping):
+            raise PluginError(f'plugin "{method.name}": fit must return a dict of arrays, not {type(fitted).__name__}')
+        arrays = {str(name): read_only(np.asarray(value)) for name, value in fitted.items()}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf":
+            raise PluginError(f'plugin "{method.name}": fit returned "{name}", which is not an array of numbers')
+    return arrays
 
 
 def hold_out(method: TransferMethod, standards: Standards, model: Model) -> HeldOut:

@@ -49,7 +49,7 @@ def pair_standards(
         reference=np.full((len(ids), len(model.properties)), np.nan),
     )
     if references is not None:
-        if model.classifiers:
+        if model.classes:
             raise DataError("a class model's transfer takes no reference values; leave out --reference")
         values, _ = reference_values(slave, references, model.names)
         standards = replace(standards, reference=values[[rows[0] for rows in paired.values()]])

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from nird.calibration.building import harmless_variation
+from nird.calibration.building import tolerated_variation
+from nird.equation import LinearEquation
 from nird.errors import DataError
 from nird.model import Model
 from nird.plugin import TransferMethod
@@ -18,7 +19,7 @@ def require_usable_method(method: type[TransferMethod], model: Model) -> None:
     if method.name in NEED_CALIBRATION:
         model.require_calibration(f"the method {method.name}")
     corrects_only = method.transform is TransferMethod.transform and method.correct is not TransferMethod.correct
-    if model.classifiers and corrects_only:
+    if model.classes and corrects_only:
         raise DataError(
             f"the method {method.name} corrects only predicted numbers, and a class comes from the spectrum"
         )
@@ -31,7 +32,7 @@ def yardstick(predictions: Vector) -> float:
 
 def gauged(model: Model, master: Matrix) -> Model:
     """The model, with the sizes that a calibration set would give taken from the master's standards."""
-    if model.calibrated:
+    if model.calibration_ids:
         return model
     master = master[usable_rows(master)]
     master = master[usable_rows(model.predict(master))]
@@ -39,7 +40,8 @@ def gauged(model: Model, master: Matrix) -> Model:
     if len(master) < 2 or (predictions == predictions[0]).all(axis=0).any():
         raise DataError("the master's standards are unusable or all alike; scan samples that span the range")
     properties = tuple(
-        replace(each, imported_error=each.rmsecv or yardstick(column))
+        replace(each, error=each.rmsecv or yardstick(column))
         for each, column in zip(model.properties, predictions.T, strict=True)
+        if isinstance(each, LinearEquation)
     )
-    return replace(model, properties=properties, harmless=harmless_variation(master, properties))
+    return replace(model, predictors=properties, tolerated_variation=tolerated_variation(master, properties))

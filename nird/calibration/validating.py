@@ -13,7 +13,7 @@ from nird.chemometrics.validation import figures_of_merit
 from nird.errors import DataError, listed
 from nird.model import Model
 from nird.pipeline import predict
-from nird.property_model import PropertyModel
+from nird.predictors import Regression
 from nird.signatures import type_checked
 from nird.spectra import Matrix, References, Spectra, ids_where
 from nird.transfer import Transfer
@@ -34,7 +34,7 @@ class Validation:
 @type_checked
 def validate(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Validation:
     """Figures of merit over every estimate, whatever its status, with the count of each status beside them."""
-    if model.classifiers:
+    if model.classes:
         figures, notes = class_validation(model, spectra, references, predict(model, spectra, transfer=transfer))
         nothing = np.empty((len(spectra), 0))
         overlap = _overlap(model, spectra, transfer, notes)
@@ -57,12 +57,16 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
         properties[each.name] = {
             "unit": each.unit,
             "n": len(rows),
-            "components": each.components or None,
+            "components": each.summary().get("components"),
             "rmsecv": each.rmsecv,
             **figures_of_merit(reference[rows, index], estimates[rows, index]),
             "statuses": {status: statuses[status] for status in ("ok", "warning", "invalid")},
         }
-        if not transfer and each.calibrated and (gap := _disagreement(each, properties[each.name]["rmsep"], len(rows))):
+        if (
+            not transfer
+            and each.degrees_of_freedom
+            and (gap := _disagreement(each, properties[each.name]["rmsep"], len(rows)))
+        ):
             notes.append(gap)
     if not properties:
         raise DataError("no spectrum has both an estimate and a reference value")
@@ -78,7 +82,7 @@ def _overlap(model: Model, test: Spectra, transfer: Transfer | None, notes: list
     # Row numbers name no sample.
     ids = set() if test.numbered else {each.casefold() for each in fitted}
     shared = np.array([each.casefold() in ids for each in test.ids])
-    if model.calibrated and not transfer:
+    if model.calibration_ids and not transfer:
         spectra = {row.tobytes() for row in model.calibration.astype(np.float32)}
         with np.errstate(over="ignore"):
             rows = align(test, model.x, model.x_unit, model.y_kind).astype(np.float32)
@@ -87,12 +91,12 @@ def _overlap(model: Model, test: Spectra, transfer: Transfer | None, notes: list
         notes.append(
             f"the test set overlaps the calibration set{' or the standards' if transfer else ''} in {len(overlap)} of"
             f" its {len(set(test.ids))} samples ({listed(overlap, 5)}), so it is no independent test and"
-            f" {'accuracy' if model.classifiers else 'RMSEP'} is optimistic. `nird split` makes two separate sets"
+            f" {'accuracy' if model.classes else 'RMSEP'} is optimistic. `nird split` makes two separate sets"
         )
     return overlap
 
 
-def _disagreement(each: PropertyModel, rmsep: float, tested: int) -> str | None:
+def _disagreement(each: Regression, rmsep: float, tested: int) -> str | None:
     """Whether internal and external validation differ, by a two-sided F test at 5 %."""
     from scipy.special import fdtr
 

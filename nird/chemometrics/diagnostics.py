@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nird.chemometrics.pls import Fits, fit_many
-from nird.records import Record
 from nird.spectra import Indices, Mask, Matrix, Vector
 
 ALPHA = 0.01
@@ -22,7 +21,7 @@ class Distances(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Limits(Record):
+class Limits:
     """Above these a result carries a warning."""
 
     q: float
@@ -31,7 +30,7 @@ class Limits(Record):
 
 
 @dataclass(frozen=True, eq=False)
-class FactorSpace(Record):
+class FactorSpace:
     """Scores have unit variance over the calibration set."""
 
     rotations: Matrix  # (factors, points)

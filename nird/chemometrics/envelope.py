@@ -7,7 +7,6 @@ import numpy as np
 
 from nird.chemometrics.components import principal_components
 from nird.chemometrics.nuisance import Covariance, difference_covariance, noise_floor
-from nird.records import Record
 from nird.spectra import Indices, Matrix, Vector
 
 MOST_COMPONENTS = 40
@@ -23,7 +22,7 @@ MASTER_ALLOWANCE = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Envelope(Record):
+class Envelope:
     """A Mahalanobis distance under the variation of the samples, of the instrument and of noise."""
 
     centre: Vector

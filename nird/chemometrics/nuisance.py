@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from nird.chemometrics.components import principal_axes
-from nird.records import Record
 from nird.spectra import Matrix, Vector
 
 MOST_DIRECTIONS = 100
@@ -16,7 +15,7 @@ _BASELINE_WEIGHT, _BASELINES = 0.005, 30
 
 
 @dataclass(frozen=True, eq=False)
-class Covariance(Record):
+class Covariance:
     """The matrix `rows.T @ rows + diag(floor)`."""
 
     rows: Matrix

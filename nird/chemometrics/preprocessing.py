@@ -11,12 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from nird.errors import UsageError, unknown
-from nird.records import Record
 from nird.spectra import Indices, Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)
-class Step(Record):
+class Step:
     name: str
     parameters: tuple[int, ...] = ()
     learned: Matrix | None = None  # what the step took from the calibration set
@@ -147,7 +146,7 @@ def parse_step(text: str) -> Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Preprocessing(Record):
+class Preprocessing:
     """Keeps the columns inside the ranges, then applies the steps in order."""
 
     x: Vector  # the positions kept; imported steps may drop some of the columns later

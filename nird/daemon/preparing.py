@@ -114,24 +114,24 @@ def _products(config: Config, registry: Registry, problems: Problems) -> dict[st
 
 
 def _identity_problems(key: str, instrument: Instrument, model: Model) -> Iterator[str]:
-    if len(model.classifiers) != 1:
+    if len(model.classes) != 1:
         yield f"{key}.identity.model: must be a class model of one property; see `nird calibrate --classify`"
         return
-    classes = model.classifiers[0].classes
+    [classes] = model.classes.values()
     for suffix, product in instrument.products_by_key().items():
         if product.material and label_key(product.material) not in map(label_key, classes):
             yield f"{key}{suffix}.material: {unknown('class', product.material, classes)}"
 
 
 def property_problems(instrument: Instrument, product: Product, model: Model) -> Iterator[str]:
-    if model.classifiers:
+    if model.classes:
         if product.properties or product.replicates:
             yield "a class has no limits, decimals or average; leave out properties and replicates"
         return
     yield from (unknown("property", name, model.names) for name in product.properties if name not in model.names)
     for needed, key in ((instrument.checks, "check_tolerance"), (product.replicates, "replicate_tolerance")):
         for each in model.properties if needed else ():
-            if not each.calibrated and getattr(product.properties.get(each.name), key, None) is None:
+            if not each.degrees_of_freedom and getattr(product.properties.get(each.name), key, None) is None:
                 yield f'"{each.name}" needs a {key}, since the model gives no interval to derive one from'
 
 

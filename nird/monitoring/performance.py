@@ -160,8 +160,8 @@ def _points(
 def _expected_error(model: Model | None, name: str, scans: Sequence[Scanned]) -> tuple[float, int]:
     """What the results' own intervals promise, which counts the transfer in, and its degrees of freedom."""
     for each in model.properties if model and scans else ():
-        if each.name == name and getattr(each, "calibrated", False):
-            degrees = max(each.degrees_of_freedom, 1)
+        if each.name == name and each.degrees_of_freedom:
+            degrees = each.degrees_of_freedom
             half_width = float(np.mean([scan.half_width or 0 for scan in scans]))
             return max(each.error, half_width / student(WARNING_CHANCE, degrees)), degrees
     return 0.0, 0

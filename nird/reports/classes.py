@@ -23,8 +23,8 @@ def class_report(
     model: Model, figures: Mapping[str, Mapping[str, Any]], notes: Sequence[str], transfer: Transfer | None = None
 ) -> Report:
     properties = []
-    for each in model.classifiers:
-        if (own := figures.get(each.name)) is not None:
+    for each in model.predictors:
+        if isinstance(each, Classifier) and (own := figures.get(each.name)) is not None:
             source = "the test set" if "statuses" in own else "cross-validation"
             properties.append({**each.summary(), **own, "name": each.name, "source": source, **_graph(each, model)})
     return render("classes.html", model=model, transfer=transfer, notes=notes, properties=properties)

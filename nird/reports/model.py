@@ -8,7 +8,9 @@ from nird.calibration.figures import Figures, model_figures
 from nird.calibration.validating import Validation
 from nird.chemometrics.validation import figures_of_merit
 from nird.describing import is_optimistic, ranking_rows, recipe
+from nird.equation import LinearEquation
 from nird.model import Model
+from nird.property_model import PlsRegression
 from nird.reports import model_plots, plots
 from nird.reports.classes import class_report
 from nird.reports.page import Report, render
@@ -24,13 +26,13 @@ def model_report(model: Model, *, test: Spectra | None = None, references: Refer
 
 
 def figures_report(model: Model, figures: Figures) -> Report:
-    if model.classifiers:
+    if model.classes:
         return class_report(model, figures.summary["properties"], figures.summary["notes"])
     properties = []
     for index, each in enumerate(model.properties):
         merit = figures.summary["properties"][each.name]
         stages: list[dict[str, Any]] = []
-        if each.calibrated:
+        if isinstance(each, PlsRegression):
             known = np.isfinite(each.reference)
             crossed = figures_of_merit(each.reference[known], each.cross_validated[known])
             stages.append({**crossed, "label": "Cross-validation", "n": merit["n"], "optimistic": is_optimistic(merit)})
@@ -43,7 +45,7 @@ def figures_report(model: Model, figures: Figures) -> Report:
                 "merit": merit,
                 "stages": stages,
                 "recipe": recipe(merit),
-                "ranking": ranking_rows(merit["search"]) if each.search else [],
+                "ranking": ranking_rows(merit["search"]) if merit.get("search") else [],
                 "images": _images(model, index, figures.test),
             }
         )
@@ -59,7 +61,7 @@ def figures_report(model: Model, figures: Figures) -> Report:
 def _images(model: Model, index: int, test: Validation | None) -> dict[str, str]:
     """By caption."""
     each, images, groups = model.properties[index], dict[str, str](), []
-    if each.calibrated:
+    if isinstance(each, PlsRegression):
         known = np.isfinite(each.reference)
         groups.append(Points("Cross-validated", AFTER, "o", each.reference[known], each.cross_validated[known]))
     if test and each.name in test.properties:
@@ -67,10 +69,11 @@ def _images(model: Model, index: int, test: Validation | None) -> dict[str, str]
         groups.append(Points("Test", BEFORE, "s", test.reference[rows, index], test.estimates[rows, index]))
     if groups:
         images |= {"Predicted against reference": plots.agreement(groups), "Residuals": plots.residuals(groups)}
-    if each.rmsecv is not None:
+    if isinstance(each, PlsRegression):
         images["Error against factors"] = model_plots.factors(each)
-    images["Coefficients, on the preprocessed spectrum"] = model_plots.coefficients(each, model.x_unit)
-    if not each.calibrated:
+    if isinstance(each, PlsRegression | LinearEquation):
+        images["Coefficients, on the preprocessed spectrum"] = model_plots.coefficients(each, model.x_unit)
+    if not isinstance(each, PlsRegression):
         return images
     spectra, ids = model.calibration[known], ids_where(model.calibration_ids, known)
     distances = each.space.distances(each.preprocessing.apply(spectra) - each.centre)

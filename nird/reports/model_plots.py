@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from nird.chemometrics.preprocessing import Preprocessing
-from nird.property_model import PropertyModel, Selection
+from nird.equation import LinearEquation
+from nird.property_model import PlsRegression, Selection
 from nird.reports.plots import AFTER, AXIS_NAMES, BEFORE, MASTER, STATUS_MARKS, Points, plot, scatter
 from nird.spectra import Vector
 
@@ -15,7 +16,7 @@ MOST_NAMED = 12
 
 
 @plot
-def factors(axes: Axes, each: PropertyModel) -> None:
+def factors(axes: Axes, each: PlsRegression) -> None:
     errors = each.rmsecv_by_components
     chosen = errors[each.components - 1]
     axes.plot(np.arange(1, len(errors) + 1), errors, ".-", color=AFTER, linewidth=1.2)
@@ -53,9 +54,9 @@ def influence(
 
 
 @plot
-def coefficients(axes: Axes, each: PropertyModel, x_unit: str) -> None:
+def coefficients(axes: Axes, each: PlsRegression | LinearEquation, x_unit: str) -> None:
     x = each.preprocessing.x
-    if each.selection:
+    if isinstance(each, PlsRegression) and each.selection:
         axes.vlines(x[each.selection.variables], 0, each.coefficients[each.selection.variables], color=AFTER)
     else:
         _curve(axes, each.preprocessing, each.coefficients, AFTER)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nird import __version__
-from nird.artifacts import write_atomically
+from nird.atomic import write_atomically
 from nird.errors import about
 from nird.options import describe_options
 from nird.templating import templates

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from nird.artifacts import write_atomically
+from nird.atomic import write_atomically
 from nird.errors import UsageError, about
 from nird.reports.plots import AXIS_NAMES, drawn
 from nird.spectra import Spectra

@@ -24,7 +24,7 @@ LARGEST_ERRORS = 5
 def validation_report(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Report:
     """The page for what `validate` finds. With a transfer, it shows the same spectra without it too."""
     validation = validate(model, spectra, references, transfer=transfer)
-    if model.classifiers:
+    if model.classes:
         return class_report(model, validation.properties, validation.notes, transfer)
     results = predict(model, spectra, transfer=transfer)
     stages, notes = [("After" if transfer else "", validation, results)], list(validation.notes)

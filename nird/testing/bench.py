@@ -10,16 +10,16 @@ import numpy as np
 
 from nird.calibration.building import calibrate
 from nird.calibration.fitting import fit_transfer
-from nird.calibration.search import option_grid
+from nird.calibration.search import fit_method, option_grid
 from nird.errors import DataError, about
+from nird.format_types import Document, digest
 from nird.model import Model
 from nird.options import describe_options, options_of
-from nird.plugin import Arrays, Standards, TransferMethod
-from nird.records import digest, flatten
+from nird.plugin import Standards, TransferMethod
 from nird.registry import Entry, Registry
 from nird.simulation import SimulatedLab, simulate
 from nird.spectra import Matrix, read_only
-from nird.transfer import Transfer, Transferred, apply_method, fit_method
+from nird.transfer import Arrays, Transfer, Transferred, apply_method
 
 CALIBRATION, STANDARDS, OTHER_STANDARDS, NEW = range(70), range(12), range(12, 24), range(70, 100)
 
@@ -68,16 +68,14 @@ class Bench:
 
     def inputs(self) -> dict[str, str]:
         """A digest of each thing that the method is given."""
-        given = {
-            "the standards": vars(self.standards),
-            "the spectra": self.spectra,
-            "the model": (self.model, self.model.principal_components),
+        standards = self.standards
+        paired = {"master": standards.master, "slave": standards.slave, "reference": standards.reference}
+        content, arrays = self.model.document()
+        return {
+            "the standards": digest(Document(list(standards.ids), paired)),
+            "the spectra": digest(Document(None, {"spectra": self.spectra})),
+            "the model": digest(Document(content, arrays | self.model.principal_components._asdict())),
         }
-        digests = {}
-        for name, value in given.items():
-            arrays: dict[str, Any] = {}
-            digests[name] = digest(flatten(value, arrays), arrays)
-        return digests
 
     def run(self, plugin: TransferMethod, standards: Standards) -> Run:
         with about(label(plugin)):

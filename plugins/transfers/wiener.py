@@ -40,7 +40,7 @@ class Wiener(TransferMethod):
         L = prior.spread[:MOST_COMPONENTS]
         # Sm + Sd = Z'Z + diag(floor), inverted in the space of Z's rows.
         Z = np.vstack([L, Sd.rows])
-        floor = self.noise * Sd.floor + ROUNDING * model.harmless.floor
+        floor = self.noise * Sd.floor + ROUNDING * model.tolerated_variation.floor
         weighted = Z / floor
         gain = np.linalg.solve(weighted @ Z.T + np.eye(len(Z)), np.eye(len(Z), len(L))).T @ weighted
         fitted = {"slave_centre": prior.mean - differences.mean(axis=0), "gain": gain.T, "L": L, "centre": prior.mean}

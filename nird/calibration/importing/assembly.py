@@ -7,17 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from nird.alignment import align
-from nird.calibration.building import assemble, harmless_variation, prepare
+from nird.calibration.building import assemble, prepare, tolerated_variation
 from nird.calibration.pairing import reference_values, require_column
 from nird.calibration.regression import Choices, Samples, fit_property
 from nird.calibration.uncalibrated import yardstick
-from nird.chemometrics.diagnostics import FactorSpace, Limits, half_width
-from nird.chemometrics.envelope import Envelope
+from nird.chemometrics.diagnostics import half_width
 from nird.chemometrics.preprocessing import Preprocessing
+from nird.equation import LinearEquation
 from nird.errors import DataError, UsageError, about, listed
-from nird.model import Model
-from nird.property_model import PropertyModel
-from nird.records import Probes, frozen
+from nird.model import Model, record_probes
+from nird.property_model import PlsRegression
 from nird.spectra import Matrix, References, Spectra, Vector, ids_where, usable_rows
 
 StatedErrors = float | Sequence[float] | None
@@ -83,7 +82,7 @@ def model_of(
     return assemble(check, check.x, X, ids, models, notes)
 
 
-def _calibrated(equation: Equation, index: int, unit: str, samples: Samples, y: Vector, stated: float) -> PropertyModel:
+def _calibrated(equation: Equation, index: int, unit: str, samples: Samples, y: Vector, stated: float) -> PlsRegression:
     """The imported coefficients, with the distances and cross-validation of a PLS model fitted to the same data."""
     choices = Choices(equation.preprocessing, equation.components, None, 0, False, None, 1)
     twin = fit_property(equation.names[index], unit, samples, y, choices)
@@ -101,26 +100,17 @@ def _calibrated(equation: Equation, index: int, unit: str, samples: Samples, y: 
 
 
 def _bare(equation: Equation, check: Spectra, errors: Sequence[float], notes: Sequence[str]) -> Model:
-    predictions, nothing = equation.predict(check.y), np.empty(0)
-    no_factors = np.empty((0, len(equation.coefficients)))
+    predictions = equation.predict(check.y)
     models = tuple(
-        PropertyModel(
+        LinearEquation(
             name=name,
             unit=equation.units.get(name, ""),
             preprocessing=equation.preprocessing,
-            centre=np.zeros(len(equation.coefficients)),
             coefficients=equation.coefficients[:, index].copy(),
             intercept=float(equation.intercepts[index]),
-            components=equation.components or 0,
-            cv="stated" if error else "none",
-            rmsecv_by_components=np.full(equation.components or 1, error) if error else nothing,
-            reference=nothing,
-            fitted=nothing,
-            cross_validated=nothing,
-            space=FactorSpace(no_factors, no_factors, np.empty((0, 0))),
-            limits=Limits(0, 0, 0),
-            half_width=0,
-            imported_error=error or yardstick(predictions[:, index]),
+            components=equation.components or None,
+            rmsecv=error or None,
+            error=error or yardstick(predictions[:, index]),
         )
         for index, (name, error) in enumerate(zip(equation.names, errors, strict=True))
     )
@@ -130,13 +120,12 @@ def _bare(equation: Equation, check: Spectra, errors: Sequence[float], notes: Se
         x=check.x,
         x_unit=check.x_unit,
         y_kind=check.y_kind,
-        properties=models,
+        predictors=models,
         calibration=no_spectra,
         calibration_ids=(),
-        harmless=harmless_variation(check.y, models),
-        # It judges nothing; its centre stands in for unusable spectra.
-        envelope=Envelope(check.y[0], np.ones(len(check.x)), no_spectra),
-        probes=Probes(check.y[:3], predictions[:3]),
+        tolerated_variation=tolerated_variation(check.y, models),
+        envelope=None,
+        probes=record_probes(models, check.y),
         notes=(*notes, note),
     )
-    return frozen(model)
+    return model.frozen()
