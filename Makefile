@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 # Between them, these reach every dependency.
-LOWEST_TESTS ?= tests/outputs tests/web tests/readers/test_expected.py tests/readers/test_xlsx.py \
-	$(patsubst %,tests/test_%.py,compatibility config demo estimators importing inspect matlab plugins reports tables)
+LOWEST_TESTS ?= $(addprefix tests/,config tables reports web plugin_api plugins/outputs test_estimators.py \
+	plugins/readers/test_expected.py plugins/readers/test_xlsx.py plugins/readers/test_matlab.py \
+	calibration/test_imported.py cli/test_inspect.py daemon/watch/test_renames.py \
+	scenarios/test_compatibility.py scenarios/test_demo.py)
 
 .PHONY: bench demo fuzz test test-lowest test-systemd lint
 
@@ -19,7 +21,7 @@ test-lowest: .venv/.uv
 	$(LOWEST)/bin/pytest -q -n auto $(LOWEST_TESTS)
 
 test-systemd: .venv/.dev
-	$(BIN)/pytest -v -m booted tests/systemd
+	$(BIN)/pytest -v -m booted tests/service
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

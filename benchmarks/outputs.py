@@ -1,7 +1,6 @@
 """Each output delivering to a real server on loopback. The servers are those of the tests."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,16 +9,15 @@ from typing import Any
 
 import nird
 from benchmarks.printing import table
-from nird.options import configure
-from nird.simulation import simulate
+from nird.data.simulation import simulate
+from nird.plugin_api.options import configure
 
 BATCHES = (1, 200, 2000)
 
 
 def run() -> None:
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from outputs.conftest import running
-    from outputs.servers import PASSWORD, Mosquitto, Postgres, Web
+    from tests.plugins.outputs.conftest import running
+    from tests.plugins.outputs.servers import PASSWORD, Mosquitto, Postgres, Web
 
     os.environ["LAB_SECRET"] = PASSWORD
     lab = simulate(9001, (sum(BATCHES) + 2) // 2)

@@ -8,8 +8,8 @@ import numpy as np
 
 import nird
 from benchmarks.printing import number, table
-from nird.alignment import align
-from nird.simulation import simulate
+from nird.data.alignment import align
+from nird.data.simulation import simulate
 
 SIZES = {"Usual": (200, 700), "10 x samples": (2000, 700), "10 x points": (200, 7000)}
 

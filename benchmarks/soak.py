@@ -20,7 +20,7 @@ import yaml
 
 import nird
 from benchmarks.printing import table
-from nird.simulation import simulate
+from nird.data.simulation import simulate
 from nird.store import StoreReader
 
 WRITERS = ("renaming", "slow", "appending")

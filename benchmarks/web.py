@@ -19,10 +19,10 @@ import psutil
 from benchmarks.printing import table
 from nird.config import load_config
 from nird.daemon.status import read_status
+from nird.data.results import COLUMNS
 from nird.demo import run_demo
 from nird.errors import DataError
-from nird.monitoring.checks import CheckHistory, check_rules
-from nird.results import COLUMNS
+from nird.monitoring.check_samples import CheckHistory, check_rules
 from nird.store import Ledger
 
 NIRD = [sys.executable, "-m", "nird"]

@@ -17,8 +17,8 @@ import numpy as np
 
 import nird
 from nird.chemometrics.validation import rms
-from nird.monitoring.performance import Series, series
-from nird.simulation import SimulatedLab, simulate
+from nird.data.simulation import SimulatedLab, simulate
+from nird.monitoring.series import Series, series
 from nird.store import StoreReader
 
 CALIBRATION, STANDARDS, SCANNED, SPARE = range(70), range(12), range(70, 95), range(95, 100)

@@ -10,18 +10,18 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
-from nird.calibration.building import calibrate, prepare
-from nird.calibration.fitting import fit_transfer
-from nird.calibration.regression import MIN_SAMPLES, MIN_SAMPLES_TO_SEARCH, MOST_FACTORS_SEARCHED
-from nird.calibration.selecting import FACTORS_PER_SAMPLE, factors_within, select_variables
+from nird.calibration.regression.model import calibrate, prepare
+from nird.calibration.regression.pls import MIN_SAMPLES, MIN_SAMPLES_TO_SEARCH, MOST_FACTORS_SEARCHED
+from nird.calibration.regression.selection import FACTORS_PER_SAMPLE, factors_within, select_variables
+from nird.calibration.transfer.fit import fit_transfer
 from nird.chemometrics.pls import fit_one
 from nird.chemometrics.preprocessing import columns_in
 from nird.chemometrics.validation import Folding, assign_folds, choose_factors, cross_predict, rms
+from nird.data.spectra import Mask, Matrix, References, Spectra, Vector, usable_rows
 from nird.errors import DataError, UsageError, unknown
-from nird.options import configure
-from nird.plugin import Selector, TransferMethod
-from nird.registry import Registry
-from nird.spectra import Mask, Matrix, References, Spectra, Vector, usable_rows
+from nird.plugin_api.contracts import Selector, TransferMethod
+from nird.plugin_api.options import configure
+from nird.plugin_api.registry import Registry
 
 
 class _Estimator(BaseEstimator):

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from forking import run_forked
 
 import nird
+from tests.forking import run_forked
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"

@@ -6,11 +6,11 @@ from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import blocks, shared
 
 import nird
+from nird.data.simulation import simulate
 from nird.estimators import PLSRegressor, Preprocessor, TransferTransformer, VariableSelector
-from nird.simulation import simulate
+from tests.support import blocks, shared
 
 LAB = simulate(samples=60)
 X, Y = LAB.master.y, LAB.references.values["protein"]

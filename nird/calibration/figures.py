@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from nird.calibration.validating import Validation, validate
+from nird.calibration.validation import Validation, validate
+from nird.data.spectra import References, Spectra
 from nird.errors import UsageError, about
-from nird.model import Model
-from nird.spectra import References, Spectra
+from nird.model.model import Model
 
 
 class Figures(NamedTuple):

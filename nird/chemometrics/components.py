@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nird.spectra import Matrix, Vector
+from nird.data.spectra import Matrix, Vector
 
 
 class Components(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nird.spectra import Indices, Mask, Matrix
+from nird.data.spectra import Indices, Mask, Matrix
 
 # A pair must be seen in this share of a group's spectra, and in three: two peaks seen once are "always together".
 SUPPORT = 0.05

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nird.chemometrics.pls import Fits, fit_many
-from nird.spectra import Indices, Mask, Matrix, Vector
+from nird.data.spectra import Indices, Mask, Matrix, Vector
 
 ALPHA = 0.01
 HABITUAL_GH, HABITUAL_NH = 3.0, 1.2

@@ -7,7 +7,7 @@ import numpy as np
 
 from nird.chemometrics.components import principal_components
 from nird.chemometrics.nuisance import Covariance, difference_covariance, noise_floor
-from nird.spectra import Indices, Matrix, Vector
+from nird.data.spectra import Indices, Matrix, Vector
 
 MOST_COMPONENTS = 40
 FOLDS = 5

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from nird.chemometrics import threshold_units
 from nird.chemometrics.components import principal_axes
 from nird.chemometrics.pls import fit_one
-from nird.spectra import Indices, Mask, Matrix, Vector
+from nird.data.spectra import Indices, Mask, Matrix, Vector
 
 
 class Linear(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nird.chemometrics.components import principal_axes
-from nird.spectra import Matrix, Vector
+from nird.data.spectra import Matrix, Vector
 
 MOST_DIRECTIONS = 100
 # The weights below are for ten standards. With more, the observed differences need less help.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nird.spectra import Indices, Mask, Matrix, Vector
+from nird.data.spectra import Indices, Mask, Matrix, Vector
 
 # A factor this small beside the data is rounding error: the data's rank is used up.
 EXHAUSTED = 1e-15

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from nird.data.spectra import Indices, Matrix, Vector
 from nird.errors import UsageError, unknown
-from nird.spectra import Indices, Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)

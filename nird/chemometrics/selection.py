@@ -6,7 +6,7 @@ import numpy as np
 
 from nird.chemometrics.components import principal_axes
 from nird.chemometrics.pls import BATCH_NUMBERS, fit_many, fit_subsets
-from nird.spectra import Indices, Mask, Matrix, Vector
+from nird.data.spectra import Indices, Mask, Matrix, Vector
 
 FOLDS = 5
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nird.chemometrics.pls import EXHAUSTED
-from nird.spectra import Indices, Matrix, Vector
+from nird.data.spectra import Indices, Matrix, Vector
 
 
 def cross_predict_tall(X: Matrix, y: Vector, factors: int, folds: Indices) -> Matrix:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nird.spectra import Mask, Matrix, Vector
+from nird.data.spectra import Mask, Matrix, Vector
 
 MOST_CORRECTIONS = 80_000
 # With more samples, their table of products would be too large to keep.

@@ -8,8 +8,8 @@ import numpy as np
 from nird.chemometrics.pls import fit_many
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.tall import cross_predict_tall
+from nird.data.spectra import Indices, Mask, Matrix, Vector
 from nird.errors import UsageError
-from nird.spectra import Indices, Mask, Matrix, Vector
 
 Folding = Literal["loo"] | int | None
 

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 import nird
+from nird.data.units import X_UNITS, Y_KINDS
 from nird.errors import UsageError
-from nird.units import X_UNITS, Y_KINDS
 
 Command = Callable[..., None]
 

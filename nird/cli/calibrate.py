@@ -8,7 +8,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_model_figures, print_rankings, tell
+from nird.cli.terminal import print_json, print_model_figures, print_rankings, tell
 from nird.errors import UsageError
 
 

@@ -13,8 +13,8 @@ from nird.errors import DataError
 @arg.plugin_dirs
 def command(config: Path, plugin_dirs: tuple[Path, ...]) -> None:
     """Check a configuration, with its models, transfers and plugins. Nothing is written."""
-    from nird.daemon.checking import check
-    from nird.daemon.preparing import prepare
+    from nird.lab.dry_run import check
+    from nird.lab.loader import prepare
 
     refusals = []
     for finding in check(prepare(config, plugin_dirs)):

@@ -6,8 +6,8 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_lines, tell
-from nird.units import XUnit, YKind
+from nird.cli.terminal import print_lines, tell
+from nird.data.units import XUnit, YKind
 
 
 @click.command()
@@ -23,8 +23,8 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Print files and folders of spectra as one wide CSV."""
-    from nird.alignment import converted
-    from nird.writing import wide_csv
+    from nird.data.alignment import converted
+    from nird.files.wide_csv import wide_csv
 
     table = converted(nird.read_spectra(*spectra, registry=registry, **settings), to_unit, to_kind)
     for line in wide_csv(table):

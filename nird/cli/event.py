@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_records, printable
+from nird.cli.terminal import print_records, printable
 
 
 @click.group()

@@ -7,7 +7,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import printable, tell
+from nird.cli.terminal import printable, tell
 
 
 @click.command()
@@ -26,8 +26,8 @@ def command(
     plugin_dirs: tuple[Path, ...],
 ) -> None:
     """Write the stored spectra that have laboratory values, and those values, for `nird calibrate`."""
+    from nird.audit.export import REFERENCE_FILE, SPECTRA_FILE, gather, write
     from nird.config import load_config
-    from nird.monitoring.exporting import REFERENCE_FILE, SPECTRA_FILE, gather, write
     from nird.store import StoreReader
 
     loaded = load_config(config)

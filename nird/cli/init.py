@@ -6,7 +6,7 @@ from shlex import quote
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import tell
+from nird.cli.terminal import tell
 from nird.errors import UsageError
 
 
@@ -23,24 +23,24 @@ from nird.errors import UsageError
 @click.option("--install", is_flag=True, help="As root: make the user and the folders, and install the units.")
 def command(folder: Path | None, config: Path | None, name: str, install: bool) -> None:
     """Write a starting configuration if there is none, and print or install its systemd unit."""
-    from nird import installing, unit_files
     from nird.config.schema import absolute
+    from nird.service import installation, units
 
     if folder and config:
         raise UsageError("give DIR or --config, not both")
     if folder and (folder.is_file() or folder.suffix in (".yaml", ".yml")):
         folder, config = None, folder
     path = absolute(config or (folder or Path()) / "nird.yaml", Path.cwd())
-    new = installing.write_starting_config(path)
-    layout = unit_files.layout_of(path)
+    new = installation.write_starting_config(path)
+    layout = units.layout_of(path)
     if not install:
-        print(unit_files.render(name, layout), end="")
-    tell(*installing.cautions(layout))
+        print(units.render(name, layout), end="")
+    tell(*installation.cautions(layout))
     given = f"--config {quote(str(path))}"
     if new and install:
         raise UsageError(f"wrote the example {path}; edit it, then run this again")
     if install:
-        for step in installing.install(layout):
+        for step in installation.install(layout):
             tell(step)
         tell("Start it with `systemctl enable --now nird` or, if it is running, `systemctl restart nird`.")
         tell("For the dashboard, do the same with nird-web.")

@@ -10,7 +10,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_labelled, print_model_figures, print_table, printable
+from nird.cli.terminal import print_json, print_labelled, print_model_figures, print_table, printable
 from nird.errors import UsageError, listed
 
 
@@ -21,7 +21,7 @@ from nird.errors import UsageError, listed
 @arg.reading
 def command(file: str, plot: Path | None, as_json: bool, registry: "nird.Registry", settings: dict[str, Any]) -> None:
     """Show what nird reads from a file, or what a model or transfer holds. FILE.mat:NAME picks a variable."""
-    from nird.describing import describe, is_artifact
+    from nird.files.descriptions import describe, is_artifact
 
     if not settings["format"] and is_artifact(Path(file)):
         if plot:
@@ -93,7 +93,7 @@ def _print_artifact(found: dict[str, Any]) -> None:
 
 
 def _print_model(found: dict[str, Any], made: dict[str, object]) -> None:
-    from nird.describing import recipe
+    from nird.files.descriptions import recipe
 
     (low, high), ids = found["x_range"], found["sample_ids"]
     axis = f"{found['n_points']} points, {low:.6g} to {high:.6g}, unit {found['x_unit']}"
@@ -107,7 +107,7 @@ def _print_model(found: dict[str, Any], made: dict[str, object]) -> None:
 
 
 def _print_transfer(found: dict[str, Any], made: dict[str, object]) -> None:
-    from nird.options import describe_options
+    from nird.plugin_api.options import describe_options
 
     lines = {
         "For model": found["model"],

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_table, printable
+from nird.cli.terminal import print_json, print_table, printable
 
 if TYPE_CHECKING:
-    from nird.monitoring.performance import Series
+    from nird.monitoring.series import Series
 
 _SCOPES = {
     "this instrument": "the offset is on this instrument only: look at the instrument and its transfer",
@@ -31,7 +31,7 @@ _SCOPES = {
 def command(config: Path, instrument: str | None, strict: bool, as_json: bool) -> None:
     """Test the results against the laboratory's values, after ISO 12099. Exits 1 on an alarm."""
     from nird.config import load_config
-    from nird.monitoring.performance import series
+    from nird.monitoring.series import series
     from nird.monitoring.statistics import SIGN_CONVENTION
     from nird.store import StoreReader
 

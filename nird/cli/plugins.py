@@ -7,7 +7,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_table, tell
+from nird.cli.terminal import print_table, tell
 from nird.errors import PluginError
 
 
@@ -16,8 +16,8 @@ from nird.errors import PluginError
 @click.pass_context
 def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
     """List every plugin with its origin and its options."""
-    from nird.options import describe_options, option_fields
-    from nird.registry import KINDS
+    from nird.plugin_api.options import describe_options, option_fields
+    from nird.plugin_api.registry import KINDS
 
     if context.invoked_subcommand:
         return

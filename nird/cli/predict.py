@@ -8,7 +8,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_lines, tell
+from nird.cli.terminal import print_lines, tell
 
 
 @click.command()
@@ -28,8 +28,8 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Print a result row for each spectrum and property."""
-    from nird.pipeline import Pipeline
-    from nird.reading import read_files
+    from nird.files.spectra import read_files
+    from nird.prediction.pipeline import Pipeline
 
     pipeline = Pipeline(*arg.model_and_transfer(model_file, transfer_file, registry))
     header, failed = [] if jsonl else [",".join(nird.COLUMNS)], False

@@ -15,8 +15,8 @@ from nird.errors import listed
 @arg.plugin_dirs
 def command(config: Path, before: str, yes: bool, plugin_dirs: tuple[Path, ...]) -> None:
     """Drop old results and the stored files behind them."""
-    from nird.daemon.preparing import prepare
-    from nird.store.pruning import prune
+    from nird.lab.loader import prepare
+    from nird.store.retention import prune
 
     moment, lab = arg.moment("--before", before), prepare(config, plugin_dirs)
     done = prune(lab.config.state_dir, moment, lab.outputs, confirmed=yes)

@@ -9,11 +9,11 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_table, printable, tell
+from nird.cli.terminal import print_json, print_table, printable, tell
 from nird.errors import DataError, about
 
 if TYPE_CHECKING:
-    from nird.monitoring.references import Imported
+    from nird.monitoring.reference_import import Imported
 
 
 @click.group()
@@ -29,14 +29,14 @@ def command() -> None:
 @arg.as_json
 def import_(file: str, config: Path, encoding: str | None, block: str | None, as_json: bool) -> None:
     """Join a table of laboratory values to the stored results, by sample ID. It is safe to repeat."""
-    from nird import reading
     from nird.config import load_config
-    from nird.monitoring.references import import_references, known_units
+    from nird.files.paths import escaped_name
+    from nird.monitoring.reference_import import import_references, known_units
     from nird.store import Ledger
 
     loaded = load_config(config)
     table = nird.read_references(file, registry=nird.Registry(loaded.plugin_dirs), encoding=encoding, block=block)
-    name = reading.escaped_name(Path(file).absolute())
+    name = escaped_name(Path(file).absolute())
     with Ledger(loaded.state_dir) as store:
         units = known_units(store, loaded)
         with about(name):
@@ -57,7 +57,7 @@ def import_(file: str, config: Path, encoding: str | None, block: str | None, as
 def list_(config: Path, sample: str | None, as_json: bool) -> None:
     """Show every value, whether it has joined a result, and those that were superseded."""
     from nird.config import load_config
-    from nird.monitoring.joining import join, references, references_like
+    from nird.monitoring.joins import join, references, references_like
     from nird.store import StoreReader
 
     with StoreReader(load_config(config).state_dir) as store:

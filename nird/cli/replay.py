@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_lines, printable, tell
+from nird.cli.terminal import print_lines, printable, tell
 
 if TYPE_CHECKING:
-    from nird.replay.revising import Change
+    from nird.audit.replay import Change
 
 SHOWN = ("result_id", "value", "status", "in_spec")
 HEADER = ("instrument", "product", "sample_id", "property", "kind", "measured_at", "revision", *SHOWN, "reasons")
@@ -34,9 +34,9 @@ def command(
     config: Path, latest_correction: bool, commit: bool, jsonl: bool, plugin_dirs: tuple[Path, ...], **given: Any
 ) -> None:
     """Put stored spectra through a new model or transfer, and print the results that change."""
-    from nird.daemon.preparing import prepare
-    from nird.replay.revising import Filters, Replay
-    from nird.replay.targets import Overrides
+    from nird.audit.replay import Filters, Replay
+    from nird.audit.replay_routes import Overrides
+    from nird.lab.loader import prepare
     from nird.store import Ledger, StoreReader
 
     overrides = Overrides(given.pop("model"), given.pop("transfer"))
@@ -61,7 +61,7 @@ def command(
 def _line(change: "Change", jsonl: bool) -> str:
     import orjson
 
-    from nird.results import csv_cell
+    from nird.data.results import csv_cell
 
     old = {f"old_{name}": getattr(change.old, name, None) for name in SHOWN}
     if jsonl:

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_lines
+from nird.cli.terminal import print_lines
+from nird.data.results import COLUMNS, csv_lines, json_lines
 from nird.errors import UsageError, unknown
-from nird.results import COLUMNS, csv_lines, json_lines
 
 
 @click.command()

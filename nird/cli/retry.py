@@ -14,7 +14,7 @@ from nird.cli import arguments as arg
 def command(config: Path, instrument: str | None, files: tuple[str, ...]) -> None:
     """Have rejected and unmatched files read again: those named, or all."""
     from nird.config import load_config
-    from nird.daemon.requests import retry
+    from nird.daemon.control.requests import retry
 
     count, running = retry(load_config(config), instrument, files)
     when = "now" if running else "when the daemon starts"

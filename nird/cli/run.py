@@ -14,8 +14,8 @@ from nird.cli import arguments as arg
 def command(config: Path, once: bool, plugin_dirs: tuple[Path, ...]) -> None:
     """Watch the instruments' folders and store a result for each spectrum."""
     from nird.daemon.journal import configure_logging
-    from nird.daemon.preparing import prepare
     from nird.daemon.supervisor import Daemon
+    from nird.lab.loader import prepare
 
     configure_logging()
     Daemon(prepare(config, plugin_dirs), once=once).run()

@@ -7,8 +7,8 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_lines, tell
-from nird.results import csv_cell
+from nird.cli.terminal import print_lines, tell
+from nird.data.results import csv_cell
 
 
 @click.command()

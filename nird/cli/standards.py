@@ -6,7 +6,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_lines
+from nird.cli.terminal import print_lines
 
 
 @click.command()

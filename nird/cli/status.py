@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_lines
+from nird.cli.terminal import print_json, print_lines
 from nird.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def command(config: Path, as_json: bool) -> None:
     """Show how the daemon, its instruments and its outputs are doing. Exits 1 unless all is healthy."""
     from nird.config import load_config
-    from nird.config.loading import load_state_dir
+    from nird.config.loader import load_state_dir
     from nird.daemon.status import read_status, status_at
 
     try:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_labelled
+from nird.cli.terminal import print_json, print_labelled
 from nird.errors import DataError
 
 if TYPE_CHECKING:
-    from nird.monitoring.tracing import Trace
+    from nird.audit.trace import Trace
 
 
 @click.command()
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 @arg.plugin_dirs
 def command(result_id: str, config: Path, as_json: bool, folder: Path | None, plugin_dirs: tuple[Path, ...]) -> None:
     """Show all that made a result, and compute it again. Exits 1 if the number differs."""
+    from nird.audit.trace import save, trace
     from nird.config import load_config
-    from nird.monitoring.tracing import save, trace
-    from nird.registry import Registry
+    from nird.plugin_api.registry import Registry
     from nird.store import StoreReader
 
     loaded = load_config(config)

@@ -7,7 +7,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_json, print_table, tell
+from nird.cli.terminal import print_json, print_table, tell
 
 
 @click.command()
@@ -37,7 +37,7 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Fit a slave's transfer from standards. The options for reading files apply to the slave's."""
-    from nird.options import describe_options
+    from nird.plugin_api.options import describe_options
 
     arg.refuse_overwriting(out, model_file, master, slave, reference)
     arg.check_report(report, model_file, master, slave, reference, out=out)

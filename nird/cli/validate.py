@@ -7,7 +7,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.printing import print_figures, print_json, tell
+from nird.cli.terminal import print_figures, print_json, tell
 
 
 @click.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.printing import tell
+from nird.cli.terminal import tell
 
 
 @click.command()
@@ -20,6 +20,6 @@ from nird.cli.printing import tell
 @arg.plugin_dirs
 def command(config: Path, port: int, host: str, plugin_dirs: tuple[Path, ...]) -> None:
     """Serve the read-only dashboard, its JSON API and its metrics."""
-    from nird.web.serving import serve
+    from nird.web.server import serve
 
     serve(config, plugin_dirs, host, port, tell)

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, ValidationInfo
 
+from nird.data.source import MAX_FILE_BYTES, ReadSettings
 from nird.errors import UsageError, unknown
-from nird.source import MAX_FILE_BYTES, ReadSettings
 
 IDENTITY = "identity"  # the product of spectra that only the identity model answers for
 MOST_MB = min(MAX_FILE_BYTES, 10**9) // 2**20  # SQLite holds no larger value

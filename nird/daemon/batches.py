@@ -5,12 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from nird.daemon.finishing import Finisher
-from nird.daemon.plans import Plan
-from nird.daemon.pool import BUSY_WORKERS, Pool
-from nird.daemon.settling import Ready
 from nird.daemon.tasks import Task
-from nird.reading import escaped_name
+from nird.daemon.watch.settler import Ready
+from nird.daemon.workers.pool import BUSY_WORKERS, Pool
+from nird.files.paths import escaped_name
+from nird.lab.finish import Finisher
+from nird.lab.plans import Plan
 from nird.store import Outcome, Store
 
 BATCH_FILES = 128

@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from nird.daemon.reconciling import results_ahead
+from nird.daemon.reconciliation import results_ahead
 from nird.daemon.tasks import Task, describe
 from nird.errors import PluginError, blaming
-from nird.plugin import Output
+from nird.plugin_api.contracts import Output
 from nird.store import Store
 from nird.store.records import PRODUCTION
 

@@ -7,17 +7,17 @@ from itertools import chain
 from threading import Event
 
 from nird.daemon.batches import BATCH_BYTES, BATCH_FILES, Batch, Batches
-from nird.daemon.folder import Folder
-from nird.daemon.listening import Listener
-from nird.daemon.planning import make_plan, settings_digest
-from nird.daemon.plans import Plan
-from nird.daemon.pool import Pool
-from nird.daemon.preparing import Lab
-from nird.daemon.scanning import MOST_AT_ONCE, Scanner
-from nird.daemon.settling import Settler
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
+from nird.daemon.watch.folder import Folder
+from nird.daemon.watch.listener import Listener
+from nird.daemon.watch.scanner import MOST_AT_ONCE, Scanner
+from nird.daemon.watch.settler import Settler
+from nird.daemon.workers.pool import Pool
 from nird.errors import listed
-from nird.reading import escaped_name
+from nird.files.paths import escaped_name
+from nird.lab.loader import Lab
+from nird.lab.planner import make_plan, settings_digest
+from nird.lab.plans import Plan
 from nird.store import Store
 
 PROBE_SECONDS = 1

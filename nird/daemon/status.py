@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nird.config import Config, Instrument
-from nird.daemon.control import STATUS, NotRunning, ask
+from nird.daemon.control.sockets import STATUS, NotRunning, ask
 from nird.errors import DataError
-from nird.monitoring.checks import CheckRules, check_rules, problems_now
-from nird.reading import escaped_name
+from nird.files.paths import escaped_name
+from nird.monitoring.check_samples import CheckRules, check_rules, problems_now
 from nird.store import StoreReader
 
 ANSWER_SECONDS = 3

@@ -13,14 +13,14 @@ from typing import Any
 
 import structlog
 
-from nird.daemon.control import CONTROL, STATUS, Server
-from nird.daemon.crew import Crew
+from nird.daemon.control.sockets import CONTROL, STATUS, Server
 from nird.daemon.intake import Intake
 from nird.daemon.journal import notify
-from nird.daemon.preparing import Lab
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
+from nird.daemon.threads import Crew
 from nird.errors import DataError, NirdError, UsageError, listed
-from nird.monitoring.checks import check_rules
+from nird.lab.loader import Lab
+from nird.monitoring.check_samples import check_rules
 from nird.store import Store
 
 TICK_SECONDS = 0.25

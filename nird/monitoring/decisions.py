@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from nird.errors import DataError, UsageError, listed, unknown
-from nird.monitoring.performance import Series, current_setups, series
+from nird.monitoring.series import Series, current_setups, series
 from nird.store import Ledger, StoreReader
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from nird.spectra import Vector
+from nird.data.spectra import Vector
 
 Level = Literal["ok", "warning", "alarm"]
 

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from nird.chemometrics.cross_terms import clusters, peaks, within_group
-from nird.classifier import Classifier
+from nird.data.spectra import Mask
 from nird.errors import listed
-from nird.model import Model
+from nird.model.classifier import Classifier
+from nird.model.model import Model
+from nird.model.transfer import Transfer
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, plot
-from nird.spectra import Mask
-from nird.transfer import Transfer
 
 THRESHOLDS = np.linspace(0.5, 1, 11).round(2)
 SHOWN_THRESHOLD, SHOWN_CLUSTERS = 0.8, 5

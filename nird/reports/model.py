@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from nird.calibration.figures import Figures, model_figures
-from nird.calibration.validating import Validation
+from nird.calibration.validation import Validation
 from nird.chemometrics.validation import figures_of_merit
-from nird.describing import is_optimistic, ranking_rows, recipe
-from nird.equation import LinearEquation
-from nird.model import Model
-from nird.property_model import PlsRegression
+from nird.data.signatures import type_checked
+from nird.data.spectra import References, Spectra, ids_where
+from nird.files.descriptions import is_optimistic, ranking_rows, recipe
+from nird.model.equation import LinearEquation
+from nird.model.model import Model
+from nird.model.pls import PlsRegression
 from nird.reports import model_plots, plots
 from nird.reports.classes import class_report
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, Points
-from nird.signatures import type_checked
-from nird.spectra import References, Spectra, ids_where
 
 
 @type_checked

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from nird.chemometrics.preprocessing import Preprocessing
-from nird.equation import LinearEquation
-from nird.property_model import PlsRegression, Selection
+from nird.data.spectra import Vector
+from nird.model.equation import LinearEquation
+from nird.model.pls import PlsRegression, Selection
 from nird.reports.plots import AFTER, AXIS_NAMES, BEFORE, MASTER, STATUS_MARKS, Points, plot, scatter
-from nird.spectra import Vector
 
 MOST_NAMED = 12
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from nird import __version__
-from nird.atomic import write_atomically
 from nird.errors import about
-from nird.options import describe_options
-from nird.templating import templates
+from nird.files.atomic import write_atomically
+from nird.plugin_api.options import describe_options
+from nird.reports.jinja import templates
 
 
 @dataclass(frozen=True, repr=False)

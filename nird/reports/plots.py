@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from nird.spectra import Matrix, Vector
+from nird.data.spectra import Matrix, Vector
 
 P = ParamSpec("P")
 

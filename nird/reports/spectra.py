@@ -4,10 +4,10 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from nird.atomic import write_atomically
+from nird.data.spectra import Spectra
 from nird.errors import UsageError, about
+from nird.files.atomic import write_atomically
 from nird.reports.plots import AXIS_NAMES, drawn
-from nird.spectra import Spectra
 
 MOST_DRAWN, MOST_NAMED = 200, 5
 

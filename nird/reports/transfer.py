@@ -1,13 +1,13 @@
 """The report on a transfer."""
 
-from nird.calibration.performance import Performance, transfer_performance
-from nird.model import Model
+from nird.calibration.transfer.performance import Performance, transfer_performance
+from nird.data.signatures import type_checked
+from nird.data.spectra import References, Spectra
+from nird.model.model import Model
+from nird.model.transfer import Transfer
 from nird.reports import plots
 from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, MASTER, Curves, Points
-from nird.signatures import type_checked
-from nird.spectra import References, Spectra
-from nird.transfer import Transfer
 
 
 @type_checked

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.validating import Validation, validate
+from nird.calibration.validation import Validation, validate
+from nird.data.results import Result
+from nird.data.signatures import type_checked
+from nird.data.spectra import References, Spectra
 from nird.errors import DataError
-from nird.model import Model
-from nird.pipeline import predict
+from nird.model.model import Model
+from nird.model.transfer import Transfer
+from nird.prediction.pipeline import predict
 from nird.reports import plots
 from nird.reports.classes import class_report
 from nird.reports.page import Report, render
-from nird.results import Result
-from nird.signatures import type_checked
-from nird.spectra import References, Spectra
-from nird.transfer import Transfer
 
 LARGEST_ERRORS = 5
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from nird.data.results import COLUMNS, Result
 from nird.errors import DataError
-from nird.results import COLUMNS, Result
 from nird.store.mounts import require_local
 from nird.store.reading import RESULT_COLUMNS, StoreReader
 from nird.store.records import Entry

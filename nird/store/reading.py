@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple, Self
 
+from nird.data.results import COLUMNS, Result
 from nird.errors import DataError, about
-from nird.results import COLUMNS, Result
 from nird.store.records import Entry, FileState
 from nird.store.schema import FILE_NAME, MIGRATIONS, migrate, version_of
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from nird.exports import Export
-from nird.results import Result
+from nird.data.exports import Export
+from nird.data.results import Result
 
 FileState = Literal["done", "rejected", "unmatched", "ignored"]
 PRODUCTION = ("sample", "average")  # the kinds of result that reach the outputs

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from nird.data.exports import Export, Exports
+from nird.data.results import Result
 from nird.errors import DataError
-from nird.exports import Export, Exports
-from nird.results import Result
 from nird.store.ledger import Ledger
 from nird.store.records import Computed, Entry, Outcome, Snapshot
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nird.data.spectra import Vector
+from nird.data.units import XUnit
 from nird.errors import DataError
-from nird.spectra import Vector
 from nird.tables.headings import agreed_unit, names_axis, position, role, stated_unit
 from nird.tables.numbers import is_missing, parse_cells
 from nird.tables.table import split
-from nird.units import XUnit
 
 # No unit of wavelength runs this high; sample numbers do.
 MAX_POSITION = 1e5

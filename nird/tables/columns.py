@@ -7,15 +7,15 @@ from itertools import islice
 
 import numpy as np
 
+from nird.data.source import MAX_POINTS, ReadSettings
+from nird.data.spectra import Matrix, Spectra, Vector
+from nird.data.units import YKind
 from nird.errors import DataError, listed, unknown
-from nird.source import MAX_POINTS, ReadSettings
-from nird.spectra import Matrix, Spectra, Vector
 from nird.tables.axis import is_axis, is_counting
 from nird.tables.details import scan_from, stated_in_titles, title_facts
 from nird.tables.headings import agreed_unit, names_axis, names_sample, role, stated_kind, stated_unit
 from nird.tables.numbers import is_missing, is_number, parse_cells, parse_plain
 from nird.tables.table import Line, Table, is_comment
-from nird.units import YKind
 
 _NUMERALS = b"0123456789.+-eE"
 _CLOSING = re.compile(r"\W*(?:end|eof)\b", re.IGNORECASE)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
+from nird.data.spectra import Scan
+from nird.data.units import XUnit, YKind
 from nird.errors import DataError
-from nird.spectra import Scan
 from nird.tables.headings import role, stated_kind, stated_unit
 from nird.tables.numbers import is_missing, is_number
 from nird.tables.table import Line
-from nird.units import XUnit, YKind
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = re.compile(

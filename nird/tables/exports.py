@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nird.data.source import ReadSettings
+from nird.data.spectra import Matrix, References, Vector
 from nird.errors import DataError, listed, unknown
-from nird.source import ReadSettings
-from nird.spectra import Matrix, References, Vector
 from nird.tables.columns import check_axis, values_from
 from nird.tables.numbers import parse_cells, parse_plain
 from nird.tables.properties import name_and_unit, references_from

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from nird.data.units import XUnit, YKind
 from nird.errors import DataError
 from nird.tables.numbers import is_number
-from nird.units import XUnit, YKind
 
 _SAMPLE = "(?:samples?|probe|proben|echantillon|muestra|amostra|campione|specimen|样品|样本|образец)"
 _LABEL = "(?:id|no|nr|num|number|nummer|numero|code|name|nom|label|identifier|ref|编号|名称)"

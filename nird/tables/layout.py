@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from nird.data.source import DEFAULT_SETTINGS, MAX_POINTS, ReadSettings
+from nird.data.spectra import Spectra
 from nird.errors import DataError
-from nird.source import DEFAULT_SETTINGS, MAX_POINTS, ReadSettings
-from nird.spectra import Spectra
 from nird.tables.axis import MAX_POSITION, Header, header_of, is_axis, is_counting, is_wavelengths
 from nird.tables.columns import read_columns
 from nird.tables.details import title_facts

@@ -8,8 +8,8 @@ from struct import error as StructError
 import numpy as np
 import orjson
 
+from nird.data.spectra import Matrix
 from nird.errors import DataError
-from nird.spectra import Matrix
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "#n/a", "#nv", "-", "--", "\u2013", "\u2014", "null", "none"}

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
+from nird.data.source import MAX_SPECTRA
+from nird.data.spectra import References
 from nird.errors import DataError
-from nird.source import MAX_SPECTRA
-from nird.spectra import References
 from nird.tables.axis import header_of
 from nird.tables.details import id_column, sample_ids, without_summaries
 from nird.tables.headings import role

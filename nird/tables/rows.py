@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from nird.data.source import ReadSettings
+from nird.data.spectra import Matrix, Spectra, Vector
 from nird.errors import DataError
-from nird.source import ReadSettings
-from nird.spectra import Matrix, Spectra, Vector
 from nird.tables.axis import Header, header_of, is_wavelengths
 from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles, without_summaries
 from nird.tables.headings import agreed_unit, names_axis, names_sample, role, stated_kind

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nird.calibration.building import calibrate
-from nird.calibration.fitting import fit_transfer
-from nird.calibration.search import fit_method, option_grid
+from nird.calibration.regression.model import calibrate
+from nird.calibration.transfer.cross_validation import fit_method, option_grid
+from nird.calibration.transfer.fit import fit_transfer
+from nird.data.simulation import SimulatedLab, simulate
+from nird.data.spectra import Matrix, read_only
 from nird.errors import DataError, about
-from nird.format_types import Document, digest
-from nird.model import Model
-from nird.options import describe_options, options_of
-from nird.plugin import Standards, TransferMethod
-from nird.registry import Entry, Registry
-from nird.simulation import SimulatedLab, simulate
-from nird.spectra import Matrix, read_only
-from nird.transfer import Arrays, Transfer, Transferred, apply_method
+from nird.model.format_types import Document, digest
+from nird.model.model import Model
+from nird.model.transfer import Arrays, Transfer, Transferred, apply_method
+from nird.plugin_api.contracts import Standards, TransferMethod
+from nird.plugin_api.options import describe_options, options_of
+from nird.plugin_api.registry import Entry, Registry
 
 CALIBRATION, STANDARDS, OTHER_STANDARDS, NEW = range(70), range(12), range(12, 24), range(70, 100)
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from nird.errors import PluginError, UsageError
-from nird.plugin import Output, Reader, Selector, TransferMethod
-from nird.reading import AnyPath
-from nird.registry import KINDS, SHIPPED, Registry, load_file, provided_by
+from nird.files.paths import AnyPath
+from nird.model.transfer import AUTO
+from nird.plugin_api.contracts import Output, Reader, Selector, TransferMethod
+from nird.plugin_api.registry import KINDS, SHIPPED, Registry, load_file, provided_by
 from nird.testing.readers import check_reader, samples_of
 from nird.testing.report import Finding, Report, outcome
 from nird.testing.selectors import check_selector
 from nird.testing.transfers import check_transfer
-from nird.transfer import AUTO
 
 # Why a kind of plugin cannot be checked from its file alone.
 _UNCHECKED = {

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
-from nird.pipeline import predict
-from nird.plugin import Output
+from nird.plugin_api.contracts import Output
+from nird.prediction.pipeline import predict
 from nird.testing.bench import calibrated_lab
 from nird.testing.report import Report, outcome
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from nird.data.source import Source
+from nird.data.spectra import Spectra
 from nird.errors import DataError, NirdError, UsageError, about, blaming
-from nird.parsing import read_source
-from nird.plugin import Reader
-from nird.reading import AnyPath, escaped_name
-from nird.registry import Registry
-from nird.source import Source
-from nird.spectra import Spectra
+from nird.files.content import read_source
+from nird.files.paths import AnyPath, escaped_name
+from nird.plugin_api.contracts import Reader
+from nird.plugin_api.registry import Registry
 from nird.testing.report import Finding, Report, outcome
 
 DAMAGED_PLACES = 12

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.selecting import select_variables
+from nird.calibration.regression.selection import select_variables
+from nird.data.simulation import simulate
+from nird.data.spectra import Mask
 from nird.errors import NirdError
-from nird.options import configure
-from nird.plugin import Selector
-from nird.simulation import simulate
-from nird.spectra import Mask
+from nird.plugin_api.contracts import Selector
+from nird.plugin_api.options import configure
 from nird.testing.report import Report, outcome
 
 SAMPLES, MOST_FACTORS = 40, 8

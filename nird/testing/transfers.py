@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nird.artifacts import dumps, load
 from nird.chemometrics.validation import rms
 from nird.errors import UsageError, about
-from nird.options import checked_options, options_of, restore
-from nird.plugin import TransferMethod
-from nird.records import Probes
+from nird.files.artifacts import dumps, load
+from nird.model.artifact import Probes
+from nird.model.transfer import Transfer, Transferred, apply_method
+from nird.plugin_api.contracts import TransferMethod
+from nird.plugin_api.options import checked_options, options_of, restore
 from nird.testing.bench import NEW, OTHER_STANDARDS, Bench, label
-from nird.testing.reloading import reload_elsewhere
+from nird.testing.fresh_process import reload_elsewhere
 from nird.testing.report import Finding, Report, outcome
-from nird.transfer import Transfer, Transferred, apply_method
 
 # Predictions within this share of RMSECV are the same: it leaves room for rounding alone.
 SAME_PREDICTION, SAME_ABSORBANCE = 1e-4, 1e-6

@@ -8,11 +8,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from nird.data.results import COLUMNS, csv_lines
 from nird.errors import NirdError
-from nird.results import COLUMNS, csv_lines
 from nird.store.records import PRODUCTION
 from nird.web import queries
-from nird.web.lab import Lab
+from nird.web.dashboard import Lab
 from nird.web.parameters import moment, named_result, number, text
 
 MOST_ROWS = 5000

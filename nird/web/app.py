@@ -13,7 +13,7 @@ from starlette.staticfiles import StaticFiles
 
 from nird.errors import NirdError, UsageError
 from nird.web import api, pages
-from nird.web.lab import Lab
+from nird.web.dashboard import Lab
 from nird.web.metrics import metrics
 
 ROUTES: dict[str, Callable[[Lab, Request], Response]] = {

@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from nird.config import Config
-from nird.monitoring.checks import CheckSeries, check_series
-from nird.monitoring.joining import seconds
-from nird.monitoring.judging import Proposal
-from nird.monitoring.performance import POINTS, Series, series
+from nird.monitoring.check_samples import CheckSeries, check_series
+from nird.monitoring.drift import Proposal
+from nird.monitoring.joins import seconds
+from nird.monitoring.series import POINTS, Series, series
 from nird.store import StoreReader
-from nird.web.drawing import Scale, Tick, upward
+from nird.web.geometry import Scale, Tick, upward
 
 MARKS = 5  # the latest events and corrections
 DATES = 4

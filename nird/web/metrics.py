@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
-from nird.web.lab import Lab
+from nird.web.dashboard import Lab
 from nird.web.queries import stored_count
 
 # For each kind of thing in the status: the metric, its field and its meaning.

@@ -10,11 +10,11 @@ from starlette.responses import HTMLResponse, Response
 from nird import __version__
 from nird.daemon.status import span
 from nird.errors import NirdError
-from nird.templating import templates
+from nird.reports.jinja import templates
 from nird.web import queries
 from nird.web.charts import lay_out
-from nird.web.drawing import curve
-from nird.web.lab import Lab
+from nird.web.dashboard import Lab
+from nird.web.geometry import curve
 from nird.web.parameters import named_result, number, text
 from nird.web.queries import PAGE
 

@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from nird.reading import escaped_name
-from nird.results import Result
+from nird.data.results import Result
+from nird.files.paths import escaped_name
 from nird.store import StoreReader
 from nird.store.reading import CURRENT, RESULT_COLUMNS
 

@@ -12,16 +12,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import NIRD
 
 import nird
 from nird.config import load_config
-from nird.daemon.control import CONTROL, ask
-from nird.daemon.requests import reload
+from nird.daemon.control.requests import reload
+from nird.daemon.control.sockets import CONTROL, ask
 from nird.daemon.status import read_status
 from nird.store import Store
-
-from .bench import Bench, until
+from tests.bench import Bench, until
+from tests.support import NIRD
 
 
 def status(bench):

@@ -1,11 +1,10 @@
 import json
 
 import numpy as np
-from support import rows, run, shared, write_spectra
 
 import nird
-
-from .bench import until
+from tests.bench import until
+from tests.support import rows, run, shared, write_spectra
 
 METHODS = ("ds", "pds", "sbc", "tcads")
 

@@ -7,13 +7,12 @@ import threading
 import pytest
 
 import nird
-from nird.daemon.planning import make_plan
-from nird.daemon.pool import Pool
-from nird.daemon.preparing import prepare
-from nird.source import MAX_POINTS
+from nird.daemon.workers.pool import Pool
+from nird.data.source import MAX_POINTS
+from nird.lab.loader import prepare
+from nird.lab.planner import make_plan
 from nird.store import Snapshot, Store
-
-from .bench import until
+from tests.bench import until
 
 
 def test_files_past_the_limits_are_refused_by_name(bench):

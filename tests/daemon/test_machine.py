@@ -8,9 +8,8 @@ import time
 from pathlib import Path
 from threading import Event, Thread
 
-from support import write_spectra
-
-from .bench import until
+from tests.bench import until
+from tests.support import write_spectra
 
 PLUGINS = """
 import os, signal, time

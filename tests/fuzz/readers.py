@@ -22,7 +22,7 @@ def fuzz(arguments):
 
     with atheris.instrument_imports(include=["nird"], enable_loader_override=False):
         import nird
-        from nird.parsing import read_source
+        from nird.files.content import read_source
 
         registry = nird.Registry()
     warnings.simplefilter("error", RuntimeWarning)

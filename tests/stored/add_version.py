@@ -1,4 +1,4 @@
-"""Add this version's models, transfers, store and outputs as fixtures: `python tests/stored/add_version.py`.
+"""Add this version's models, transfers, store and outputs as fixtures: `python -m tests.stored.add_version`.
 
 Run it once for each release. The spectra are simulated, and the numbers are recorded as this version gives them.
 """
@@ -10,10 +10,9 @@ import tempfile
 from contextlib import chdir, closing
 from pathlib import Path
 
-from artifacts import make_artifacts
-from history import make_history
-
 import nird
+from tests.stored.artifacts import make_artifacts
+from tests.stored.history import make_history
 
 MADE_UP_FOLDER = "/lab"
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
 import nird
-from nird.simulation import simulate
+from nird.data.simulation import simulate
 
 ROOT = Path(__file__).resolve().parents[2]
 CALIBRATION, FEW, STANDARDS, UNSEEN = range(40), range(20), range(12), range(97, 100)

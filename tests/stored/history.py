@@ -4,7 +4,6 @@ import json
 import re
 import sqlite3
 import subprocess
-import sys
 import tempfile
 from contextlib import closing
 from dataclasses import replace
@@ -13,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import trustme
-from artifacts import LAB, MASTER, PROTEIN, REFERENCES, ROOT, SLAVE, STANDARDS, command, with_faults
 from scipy.interpolate import CubicSpline
 
 import nird
+from tests.plugins.outputs.servers import Postgres
+from tests.stored.artifacts import LAB, MASTER, PROTEIN, REFERENCES, SLAVE, STANDARDS, command, with_faults
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 ROUTINE = range(40, 64)
@@ -154,9 +154,6 @@ def cut_outputs_short(results):
 
 def dump_postgresql_table(results):
     """The table as this version makes it, holding the first few results."""
-    sys.path.append(str(ROOT / "tests"))
-    from outputs.servers import Postgres
-
     with tempfile.TemporaryDirectory() as folder:
         pem = Path(folder, "server.pem")
         trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)

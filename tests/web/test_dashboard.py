@@ -15,14 +15,14 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from support import NIRD, ROOT, rows, run
 
 import nird
-from nird.simulation import simulate
+from nird.data.simulation import simulate
 from nird.store import Ledger
 from nird.web.app import ROUTES
-from nird.web.drawing import curve
-from nird.web.lab import Lab
+from nird.web.dashboard import Lab
+from nird.web.geometry import curve
+from tests.support import NIRD, ROOT, rows, run
 
 ODD = '=<img src=x onerror="alert(1)">&'
 CONFIG = """state_dir: state

@@ -1,0 +1,1 @@
+"""Going back to stored results: replay, trace and export."""

@@ -1,0 +1,131 @@
+"""A model from imported coefficients, with whatever checks the spectra at hand allow."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nird.calibration.regression.model import assemble, prepare, tolerated_variation
+from nird.calibration.regression.pls import Choices, Samples, fit_property
+from nird.calibration.transfer.requirements import yardstick
+from nird.chemometrics.diagnostics import half_width
+from nird.chemometrics.preprocessing import Preprocessing
+from nird.data.alignment import align
+from nird.data.pairing import reference_values, require_column
+from nird.data.spectra import Matrix, References, Spectra, Vector, ids_where, usable_rows
+from nird.errors import DataError, UsageError, about, listed
+from nird.model.equation import LinearEquation
+from nird.model.model import Model, record_probes
+from nird.model.pls import PlsRegression
+
+StatedErrors = float | Sequence[float] | None
+# Past this ratio to a refit's RMSECV, the model's error on its supposed calibration set is worth a note.
+_SUSPECT_ERROR = 1.5
+
+
+class Equation(NamedTuple):
+    """Predicts `preprocessed @ coefficients + intercepts`."""
+
+    names: Sequence[str]
+    units: Mapping[str, str]
+    preprocessing: Preprocessing
+    coefficients: Matrix  # (preprocessed points, properties)
+    intercepts: Vector
+    components: int | None = None
+
+    def predict(self, spectra: Matrix) -> Matrix:
+        return self.preprocessing.apply(spectra) @ self.coefficients + self.intercepts
+
+
+def on_axis(spectra: Spectra, like: Spectra, what: str) -> Spectra:
+    with about(what):
+        y = align(spectra, like.x, like.x_unit, like.y_kind)
+    return replace(spectra, x=like.x, y=y, x_unit=like.x_unit, y_kind=like.y_kind)
+
+
+def model_of(
+    equation: Equation,
+    check: Spectra,
+    calibration: Spectra | None,
+    references: References | None,
+    rmsecv: StatedErrors,
+    notes: Sequence[str],
+) -> Model:
+    """`check` holds the spectra that the equation was verified on. Its axis becomes the model's."""
+    if (calibration is None) != (references is None):
+        raise UsageError("calibration spectra and their reference values go together; give both or neither")
+    stated = np.ravel([] if rmsecv is None else rmsecv).astype(np.float64)
+    if len(stated) not in (0, len(equation.names)) or not (np.isfinite(stated) & (stated > 0)).all():
+        raise UsageError(f"rmsecv takes one number above 0 for each property, in this order: {listed(equation.names)}")
+    errors = stated.tolist() or [0.0] * len(equation.names)
+    if calibration is None or references is None:
+        return _bare(equation, check, errors, notes)
+    calibration = on_axis(calibration, check, "the calibration spectra")
+    columns = [require_column(name, references) for name in equation.names]
+    values, pairing_notes = reference_values(calibration, references, columns)
+    rows = np.asarray(np.isfinite(values).any(axis=1))
+    X, ids, _ = prepare(calibration, rows, (), ())
+    if bad := ids_where(ids, ~usable_rows(equation.predict(X))):
+        raise DataError(f"the calibration spectra of {listed(bad)} cannot be preprocessed; remove them")
+    models, notes = [], [*notes, *pairing_notes]
+    for index, (name, column) in enumerate(zip(equation.names, columns, strict=True)):
+        unit = equation.units.get(name) or references.units.get(column, "")
+        with about(name):
+            each = _calibrated(equation, index, unit, Samples(X, ids, ids), values[rows, index], errors[index])
+        if each.rmsecv and each.error > max(_SUSPECT_ERROR * each.rmsecv, errors[index]):
+            notes.append(
+                f"{name}: the model's error on these samples is {each.error:.3g}, though a PLS model fitted to them"
+                f" has RMSECV {each.rmsecv:.3g}; intervals use the larger. Are they its calibration set?"
+            )
+        models.append(each)
+    return assemble(check, check.x, X, ids, models, notes)
+
+
+def _calibrated(equation: Equation, index: int, unit: str, samples: Samples, y: Vector, stated: float) -> PlsRegression:
+    """The imported coefficients, with the distances and cross-validation of a PLS model fitted to the same data."""
+    choices = Choices(equation.preprocessing, equation.components, None, 0, False, None, 1)
+    twin = fit_property(equation.names[index], unit, samples, y, choices)
+    coefficients = equation.coefficients[:, index].copy()
+    fitted = np.where(np.isfinite(y), equation.predict(samples.spectra)[:, index], np.nan)
+    own_error = float(np.sqrt(np.nansum((y - fitted) ** 2) / twin.degrees_of_freedom))
+    model = replace(
+        twin,
+        coefficients=coefficients,
+        intercept=float(equation.intercepts[index] + twin.centre @ coefficients),
+        fitted=fitted,
+        imported_error=max(own_error, stated),
+    )
+    return replace(model, half_width=half_width(model.error**2, model.degrees_of_freedom))
+
+
+def _bare(equation: Equation, check: Spectra, errors: Sequence[float], notes: Sequence[str]) -> Model:
+    predictions = equation.predict(check.y)
+    models = tuple(
+        LinearEquation(
+            name=name,
+            unit=equation.units.get(name, ""),
+            preprocessing=equation.preprocessing,
+            coefficients=equation.coefficients[:, index].copy(),
+            intercept=float(equation.intercepts[index]),
+            components=equation.components or None,
+            rmsecv=error or None,
+            error=error or yardstick(predictions[:, index]),
+        )
+        for index, (name, error) in enumerate(zip(equation.names, errors, strict=True))
+    )
+    no_spectra = np.empty((0, len(check.x)))
+    note = "without calibration spectra, every result is a warning with no interval, and most checks cannot run"
+    model = Model(
+        x=check.x,
+        x_unit=check.x_unit,
+        y_kind=check.y_kind,
+        predictors=models,
+        calibration=no_spectra,
+        calibration_ids=(),
+        tolerated_variation=tolerated_variation(check.y, models),
+        envelope=None,
+        probes=record_probes(models, check.y),
+        notes=(*notes, note),
+    )
+    return model.frozen()

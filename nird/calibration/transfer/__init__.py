@@ -1,0 +1,1 @@
+"""Fitting, comparing and checking transfers."""

@@ -1,0 +1,58 @@
+"""Turning two instruments' scans into paired standards."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nird.data.alignment import align
+from nird.data.pairing import pair, reference_values
+from nird.data.spectra import References, Spectra, rows_by_id
+from nird.data.units import YKind
+from nird.errors import DataError, about, listed
+from nird.model.model import Model
+from nird.plugin_api.contracts import Standards
+
+MIN_STANDARDS = 3
+
+
+def signal_kind(model: Model, master: Spectra, slave: Spectra) -> YKind:
+    """The kind that a transfer works in: the first that is stated."""
+    kinds: list[YKind] = [model.y_kind, master.y_kind, slave.y_kind]
+    return next((kind for kind in kinds if kind != "unknown"), "unknown")
+
+
+def pair_standards(
+    model: Model, master: Spectra, slave: Spectra, references: References | None
+) -> tuple[Standards, list[str]]:
+    """The samples scanned on both instruments, replicates averaged, and notes for the user."""
+    kind = signal_kind(model, master, slave)
+    with about("the master's standards"):
+        master_y = align(master, model.x, model.x_unit, kind)
+    with about("the slave's standards"):
+        slave_y = align(slave, model.x, model.x_unit, kind)
+    matches, notes = pair(slave, master, "slave's standards", "master's standards")
+    # Sorted, so that the order of rows in a file cannot change the transfer.
+    scans = dict(sorted(rows_by_id(slave.ids).items()))
+    paired = {sample_id: rows for sample_id, rows in scans.items() if matches[rows[0]]}
+    if len(paired) < MIN_STANDARDS:
+        raise DataError(
+            f"a transfer needs at least {MIN_STANDARDS} standards scanned on both instruments;"
+            f" only {listed(list(paired))} can be paired by sample ID"
+        )
+    if alone := [sample_id for sample_id in scans if sample_id not in paired]:
+        notes.append(f"left out, having no scan on the master: {listed(alone, 20)}")
+    ids = tuple(paired)
+    standards = Standards(
+        ids,
+        master=np.array([master_y[matches[rows[0]]].mean(axis=0) for rows in paired.values()]),
+        slave=np.array([slave_y[rows].mean(axis=0) for rows in paired.values()]),
+        reference=np.full((len(ids), len(model.properties)), np.nan),
+    )
+    if references is not None:
+        if model.classes:
+            raise DataError("a class model's transfer takes no reference values; leave out --reference")
+        values, _ = reference_values(slave, references, model.names)
+        standards = replace(standards, reference=values[[rows[0] for rows in paired.values()]])
+        if np.isnan(standards.reference).all():
+            raise DataError(f"the reference file has no value of {listed(model.names)} for any standard")
+    return standards, notes

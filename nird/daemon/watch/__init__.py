@@ -1,0 +1,1 @@
+"""Finding an instrument's files, and deciding when each is complete."""

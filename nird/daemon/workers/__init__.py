@@ -1,0 +1,1 @@
+"""The processes in which reader and transfer plugins run."""

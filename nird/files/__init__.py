@@ -1,0 +1,1 @@
+"""Finding and reading spectra, and model and transfer files with their upgrades."""

@@ -1,0 +1,1 @@
+"""Stored models and transfers, the kinds of predictor, and the content of their files."""

@@ -1,0 +1,1 @@
+"""From spectra to results with verdicts, by the model and the transfer alone."""

@@ -1,1 +1,0 @@
-"""Stored spectra through another model or transfer, by the daemon's own rules."""

@@ -1,0 +1,118 @@
+from datetime import datetime
+from itertools import groupby
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nird
+from nird.files.content import read_source
+
+REGISTRY = nird.Registry()
+SQZ, DIF, DUP = ("@ABCDEFGHI", "@abcdefghi"), ("%JKLMNOPQR", "%jklmnopqr"), (" STUVWXYZs",)
+
+
+def read(text, **options):
+    return read_source(nird.Source("a.jdx", text.encode(), nird.ReadSettings(**options)), REGISTRY)
+
+
+def letters(value, alphabets):
+    digits = str(abs(value))
+    return alphabets[value < 0][int(digits[0])] + digits[1:]
+
+
+def encode(values, form, per_line):
+    lines, start = [], 0
+    while start < len(values):
+        row = values[start : start + per_line]
+        if "DIF" in form:
+            tokens = [letters(row[0], SQZ), *(letters(int(step), DIF) for step in np.diff(row))]
+        else:
+            plain = {"AFFN": " {}", "PAC": "{:+}", "EXP": " {:.9E}", "POINT": ",{:.2f}"}.get(form)
+            tokens = [plain.format(each) if plain else letters(each, SQZ) for each in row]
+        if "DUP" in form:
+            runs = [(token, len(list(same))) for token, same in groupby(tokens)]
+            tokens = [token + (letters(count, DUP) if count > 1 else "") for token, count in runs]
+        lines.append(f"{1000 + 2 * start}{''.join(tokens)}")
+        start += len(row) - ("DIF" in form and len(row) > 1)
+    return "\n".join(lines)
+
+
+def block(table, points, title="wheat", head="", form="XYDATA=(X++(Y..Y))", unit="ABSORBANCE"):
+    return (
+        f"##TITLE={title}\n##XUNITS=NANOMETERS\n##YUNITS={unit}\n##FIRSTX=1000\n##LASTX={998 + 2 * points}\n"
+        f"##Y_Factor= 0.5 $$ a comment\n  ##NPOINTS={points}\n{head}##{form}\n{table}\n##END=\n"
+    )
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(st.integers(-3, 3) | st.integers(-(10**6), 10**6), st.integers(1, 14)), min_size=2, max_size=20),
+    st.sampled_from(["AFFN", "PAC", "EXP", "POINT", "SQZ", "SQZDUP", "DIF", "DIFDUP"]),
+    st.integers(2, 40),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_every_form_round_trips(runs, form, per_line, line_end):
+    values = np.cumsum([step for step, count in runs for _ in range(count)]).tolist()
+    source = nird.Source("a", block(encode(values, form, per_line), len(values)).replace("\n", line_end).encode())
+    spectra = REGISTRY.get(nird.Reader, "jcamp")().read(source)
+    assert spectra.y[0].tolist() == [each / 2 for each in values]
+    assert spectra.x == pytest.approx(1000 + 2 * np.arange(len(values)))
+
+
+@pytest.mark.parametrize("table", ["1000,1.5; 1002,-2e0\n1005, .25", "1000,0 1,5\n1002,0 -2\n1005,0 0,25"])
+def test_pairs(table):
+    spectra = read(block(table, 3, form="XYPOINTS=(XY..XY)"))
+    assert (spectra.x.tolist(), spectra.y.tolist()) == ([1000, 1002, 1005], [[0.75, -1, 0.125]])
+
+
+def test_a_question_mark_is_a_missing_value():
+    np.testing.assert_equal(read(block("1000 2 ? 4J", 4)).y, [[1, np.nan, 2, 2.5]])
+
+
+def test_ntuples_pages_are_spectra():
+    pages = "".join(f"##PAGE=T={n}\n##DATA TABLE=(X++(Y..Y)), XYDATA\n1000 {n} 4 6\n" for n in (1, 2))
+    spectra = read(
+        "##TITLE=run\n##NTUPLES=IR\n##SYMBOL=T, X, Y\n##VAR_DIM=2, 3, 3\n##UNITS=SECONDS, 1/CM, ABSORBANCE\n"
+        f"##FIRST=1, 1000,\n##LAST=2, 1004,\n##FACTOR=1, 1, 0.5\n{pages}##END NTUPLES=IR\n##END=\n\x1a"
+    )
+    assert (spectra.x.tolist(), spectra.y.tolist()) == ([1000, 1002, 1004], [[0.5, 2, 3], [1, 2, 3]])
+    assert (spectra.x_unit, spectra.y_kind, spectra.numbered) == ("cm-1", "absorbance", True)
+
+
+def test_linked_blocks_that_differ_need_a_choice():
+    text = f"##TITLE=all\n##BLOCKS=2\n{block('1000 2 4', 2, 'one')}{block('1000 6 8', 2, 'two', unit='%T')}##END=\n"
+    with pytest.raises(nird.DataError, match=r"1 \(one, ABSORBANCE\), 2 \(two, %T\)"):
+        read(text)
+    assert read(text, block="two").y.tolist() == read(text, block="2").y.tolist() == [[3, 4]]
+    with pytest.raises(nird.DataError, match="holds 2 blocks"):
+        read(text.replace("BLOCKS=2", "BLOCKS=3"))
+
+
+@pytest.mark.parametrize(
+    ("table", "points", "cause"),
+    [
+        ("1000 1 2 3", 4, "holds 3 points"),
+        ("1000AJJ\n1004DJ", 4, "check value"),
+        ("1000As99999999999", 4, "more than the 4"),
+        ("1000 1 2", 10**12, "the limit"),
+        ("1000T", 2, "nothing to repeat"),
+        ("1000JJ", 2, "starts with a difference"),
+        ("1000 1 2 * 3", 3, "where a number"),
+        ("1000 1.2.3 2", 2, "where a number"),
+        ("\n".join(f"{1000 + n * n} {n}" for n in range(30)), 30, "even axis"),
+    ],
+)
+def test_damage_is_named(table, points, cause):
+    with pytest.raises(nird.DataError, match=cause):
+        read(block(table, points))
+
+
+@pytest.mark.parametrize(
+    ("date", "expected"),
+    [("96/11/04", (1996, 11, 4)), ("11/24/96", (1996, 11, 24)), ("13/2/1997", (1997, 2, 13)), ("05/06/07", None)],
+)
+def test_an_ambiguous_date_is_not_guessed(date, expected):
+    found = read(block("1000 1 2", 2, head=f"##DATE={date}\n##TIME=10:24:56\n")).scans[0].measured_at
+    assert found == (expected and datetime(*expected, 10, 24, 56))  # noqa: DTZ001

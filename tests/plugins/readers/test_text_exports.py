@@ -1,0 +1,144 @@
+"""What is particular to each vendor's text export."""
+
+import numpy as np
+import pytest
+
+from nird import DataError, ReadSettings, Registry, Source, read_references
+from nird.files.content import read_source
+from tests.support import shared
+
+REGISTRY = Registry()
+SED = "sed/1566060_09506_working.sed"
+SIG = "sig/BNL13001_000.sig"
+OCEAN = "ocean_txt/OO_comma.txt"
+AVANTES = "avantes_txt/avasoft8.txt"
+NANO = "nirscan_csv/ZincO1_229159_20180506_182858.csv"
+INNO = "nirscan_csv/demo1.csv"
+NEO = "neospectra/Measurement_Perc_4.Spectrum"
+SCIO = "scio_csv/SCIO_scans_from_tech_support.csv"
+PROXIMATE = "proximate_tsv/DEMO_Data_Soybean_Meal_Upview.tsv"
+MICRONIR = "micronir_csv/microNIR.csv"
+
+
+def text_of(file):
+    return shared(f"formats/{file}").read_text(encoding="utf-8-sig")
+
+
+def read(content, name="scan.txt", **settings):
+    data = content.encode() if isinstance(content, str) else content
+    return read_source(Source(name, data, ReadSettings(**settings)), REGISTRY)
+
+
+@pytest.mark.parametrize("file", [SED, SIG, OCEAN, AVANTES, NANO, INNO, NEO, PROXIMATE, MICRONIR])
+@pytest.mark.parametrize(
+    "saved",
+    [lambda text: text.encode("utf-16"), lambda text: text.replace("\n", "\r"), lambda text: "Line 2\n\n" + text],
+    ids=["utf-16", "cr", "title"],
+)
+def test_saved_again(file, saved):
+    clean, again = read(text_of(file)), read(saved(text_of(file)))
+    assert (again.format, again.y_kind, again.scans[0][:3]) == (file.split("/")[0], clean.y_kind, clean.scans[0][:3])
+    np.testing.assert_equal((again.x, again.y), (clean.x, clean.y))
+
+
+@pytest.mark.parametrize("file", [SED, SIG, AVANTES, NANO, NEO, PROXIMATE, "scio_csv/scan.csv"])
+def test_a_cut_in_the_last_number(file):
+    with pytest.raises(DataError, match="cut short"):
+        read(text_of(file).rstrip()[:-2])
+
+
+@pytest.mark.parametrize("file", [SED, OCEAN, NANO, INNO, SCIO])
+def test_a_cut_at_a_line_end_where_the_count_is_stated(file):
+    with pytest.raises(DataError, match="its header says"):
+        read("".join(text_of(file).splitlines(keepends=True)[:-3]))
+
+
+@pytest.mark.parametrize(
+    ("file", "block", "first"),
+    [
+        (SED, "norm. dn (target)", 0.5442653),
+        ("sig/ACPL_D2_P1_B_1_001.sig", "target", 81.06),
+        (AVANTES, "dark", -10.335),
+        (NANO, "Sample Signal", 11328),
+    ],
+)
+def test_a_block_picks_a_detector_reading(file, block, first):
+    spectra = read(text_of(file), block=block)
+    assert (spectra.y[0, 0], spectra.y_kind) == (first, "raw")
+    with pytest.raises(DataError, match="choose from"):
+        read(text_of(file), block="zzz")
+
+
+def test_sig_keeps_every_row_of_overlapping_detectors():
+    rows = np.loadtxt(text_of(SIG).partition("data=")[2].splitlines())
+    spectra = read(text_of(SIG))
+    assert sorted(zip(spectra.x.round(1), spectra.y[0], strict=True)) == sorted(map(tuple, rows[:, [0, 3]]))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "heading", "kind"),
+    [
+        ("_a", "Absorbance (AU)", "absorbance"),
+        ("_r", "Reflectance (AU)", "reflectance"),
+        ("_i", "Sample Signal", "raw"),
+    ],
+)
+def test_the_files_of_one_nirscan_scan_share_their_id(suffix, heading, kind):
+    header, _, rows = text_of(INNO).partition("Wavelength (nm),Abs")
+    pairs = "".join(",".join(line.split(",")[:2]) + "\n" for line in rows.splitlines()[1:])
+    whole = read(text_of(INNO), "lot_a.csv")
+    part = read(f"{header}Wavelength (nm),{heading}\n{pairs}", f"lot_a{suffix}.csv")
+    assert (whole.ids, part.ids, part.y_kind) == (("lot_a",), ("lot_a",), kind)
+
+
+def test_nirscan_sections_and_times_without_zeros():
+    assert len(read(text_of(INNO).replace("Resolution:,228,", "Resolution:,200,28", 1)).x) == 228
+    assert str(read(text_of(NANO).replace("18:28:58", "8:5:3")).scans[0].measured_at) == "2018-05-06 08:05:03"
+
+
+def test_an_empty_last_column():
+    np.testing.assert_equal(read(text_of(NANO).replace("\n", ",\n")).y, read(text_of(NANO)).y)
+
+
+def test_micronir_with_decimal_points_does_not_guess_the_day():
+    spectra = read(text_of(MICRONIR).replace(",", ".").replace(";", ","))
+    assert (spectra.format, spectra.scans[0][:2]) == ("micronir_csv", (None, "N1-00281"))
+
+
+@pytest.mark.parametrize(
+    "saved", [str.upper, lambda text: text.replace(";", " ; "), lambda text: text.replace("\n", ";x\n")]
+)
+def test_micronir_edited(saved):
+    assert read(saved(text_of(MICRONIR))).scans[0][:2] == read(text_of(MICRONIR)).scans[0][:2]
+
+
+def test_neospectra_labels():
+    assert read(text_of(NEO), y_kind="percent_transmittance").y_kind == "percent_transmittance"
+    with pytest.raises(DataError, match="no spectrum"):
+        read(text_of(NEO).replace("Wavelength (nm)", "Optical Path Difference (um)"))
+
+
+def test_ocean_jaz_columns():
+    rows = "W\tD\tR\tS\tP\n900.5\t1\t9\t5\t50.0\n901.5\t1\t9\t3\t25.0\n"
+    text = f"Date: Mon Aug 29 16:13:29 GMT+02:00 2011\n>>>>>Begin Processed Spectral Data<<<<<\n{rows}"
+    assert (read(text).y.tolist(), read(text, block="sample").y.tolist()) == ([[50, 25]], [[5, 3]])
+    assert read(text).scans[0].measured_at.isoformat() == "2011-08-29T16:13:29+02:00"
+
+
+def test_proximate_with_two_detectors():
+    header = "ROW\tSNR\tID\t#X1\t#X2\t#X3\t#1\t#2\t#3\t#4\n"
+    row = "1\tAB12\t007\t0, 4\t3, 5\t2;400, 0;10;900\t.1\t.2\t.3\t.4\n"
+    spectra = read(header + row)
+    assert (spectra.x.tolist(), spectra.ids, spectra.scans[0].serial) == ([400, 406, 950, 960], ("007",), "AB12")
+    with pytest.raises(DataError, match="line 3 has other wavelengths"):
+        read(header + row + row.replace("900", "901"))
+
+
+@pytest.mark.parametrize(
+    ("file", "first"),
+    [(PROXIMATE, {"Moisture": 9.52, "Protein": 45.33, "Ash": 6.12, "Fat": 1.71}), (SCIO, {"Protein": 23, "Fat": 27})],
+)
+def test_reference_values_beside_the_spectra(file, first):
+    references = read_references(shared(f"formats/{file}"))
+    assert {name: column[0] for name, column in references.values.items()} == first
+    assert references.ids == read(text_of(file)).ids
