@@ -100,7 +100,7 @@ class VariableSelector(SelectorMixin, _Supervised):
 
     def __init__(
         self,
-        method: str = "vpsai",
+        method: str | None = None,
         options: Mapping[str, Any] | None = None,
         *,
         repeats: int = 1,
@@ -112,7 +112,7 @@ class VariableSelector(SelectorMixin, _Supervised):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X, y = self._calibration(X, y, MIN_SAMPLES_TO_SEARCH, points=2)
-        selector = configure(Registry(self.plugin_dirs).get(Selector, self.method), self.options or {})
+        selector = configure(Registry(self.plugin_dirs).get_or_preferred(Selector, self.method), self.options or {})
         most = min(MOST_FACTORS_SEARCHED, X.shape[1], int(FACTORS_PER_SAMPLE * len(y)))
         selection = select_variables(selector, X, y, _group_names(groups, y), most, self.seed, self.repeats)
         self.support_, self.frequency_ = selection.variables, selection.frequency
@@ -136,7 +136,7 @@ class TransferTransformer(OneToOneFeatureMixin, TransformerMixin, _Supervised):
         slave: ArrayLike,
         *,
         instrument: Literal["master", "slave"],
-        method: str = "wiener",
+        method: str | None = None,
         options: Mapping[str, Any] | None = None,
         plugin_dirs: Sequence[str] = (),
     ) -> None:
@@ -146,7 +146,7 @@ class TransferTransformer(OneToOneFeatureMixin, TransformerMixin, _Supervised):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         X, y = self._calibration(X, y, MIN_SAMPLES, points=2)
         (master, slave), x, registry = self._standards(X), np.arange(float(X.shape[1])), Registry(self.plugin_dirs)
-        name = registry.get(TransferMethod, self.method).name
+        name = registry.get_or_preferred(TransferMethod, self.method).name
         # Methods learn from the calibration set, and options are judged by what they do to predictions.
         self.model_ = calibrate(Spectra(x, X), References({"y": y}))
         ids = [f"row {row}" for row in range(len(master))]

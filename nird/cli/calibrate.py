@@ -29,7 +29,7 @@ from nird.errors import UsageError
 @click.option("--cv", metavar="loo|K", help="Default: loo up to 50 samples, then 10 folds.")
 @click.option("--group", metavar="COLUMN", help="Keep samples that share this reference entry in one fold.")
 @click.option("--optimize", is_flag=True, help="Search preprocessing, ranges and factors.")
-@click.option("--select", metavar="METHOD", help="Select variables: vpsai, uve, mcuve, cars, boss or a plugin.")
+@click.option("--select", metavar="METHOD", help="Select variables, by a selector that `nird plugins` lists.")
 @click.option("--set", "options", multiple=True, metavar="KEY=VALUE", help="Set an option of that method.")
 @click.option("--repeats", type=int, default=1, metavar="N", help="Select N times, keep the best, and count picks.")
 @click.option("--remove-outliers", is_flag=True, help="Fit once more without the samples named as outliers.")

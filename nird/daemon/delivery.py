@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from nird.daemon.reconciliation import results_ahead
 from nird.daemon.tasks import Task, describe
 from nird.errors import PluginError, blaming
-from nird.plugin_api.contracts import Output
+from nird.plugin_api.outputs import Output, declared_path
 from nird.store import Store
 from nird.store.records import PRODUCTION
 
@@ -20,7 +19,7 @@ class Delivery(Task):
         """Of the `others`, from before a reload, those with this name or file must end first."""
         super().__init__("output", name)
         self._output, self._store = output, store
-        self.target: object = path if isinstance(path := getattr(output, "path", None), Path) else name
+        self.target: object = declared_path(output) or name
         self._earlier = [each for each in others if each.name == name or each.target == self.target]
         self._ahead: set[str] | None = None
         self.position = 0

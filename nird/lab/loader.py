@@ -17,8 +17,9 @@ from nird.errors import NirdError, UsageError, about, blaming, unknown
 from nird.files.artifacts import load_model, load_transfer
 from nird.model.model import Model
 from nird.model.transfer import Transfer
-from nird.plugin_api.contracts import Output, Reader, TransferMethod
+from nird.plugin_api.contracts import Reader, TransferMethod
 from nird.plugin_api.options import checked_options, configure
+from nird.plugin_api.outputs import Output, configured_path
 from nird.plugin_api.registry import Registry
 from nird.store.mounts import require_local
 from nird.tables.labels import label_key
@@ -72,8 +73,8 @@ def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
         with problems.at(f"outputs.{index}"):
             name, output, its_paths = _output(given, folder_of(path), registry)
             options[name] = given
-            if its_paths.get("path"):
-                paths[f"outputs.{index}.path"] = its_paths["path"]
+            if file := configured_path(its_paths):
+                paths[f"outputs.{index}.path"] = file
             if outputs.setdefault(name, output) is not output:
                 raise UsageError(f'repeats the output "{name}"; if both are meant, give each a name')
     problems += overlaps(config, paths)
@@ -150,14 +151,14 @@ def _output(given: dict[str, Any], folder: Path, registry: Registry) -> tuple[st
     options = dict(given)
     kind, name = options.pop("type", None), options.pop("name", None)
     if not isinstance(kind, str):
-        raise UsageError("needs a type, such as csv")
+        raise UsageError("needs a type; `nird plugins` lists the outputs")
     plugin = registry.get(Output, kind)
     checked = checked_options(plugin, options)
     paths = {key: absolute(value, folder) for key, value in checked.items() if isinstance(value, Path)}
     with blaming(plugin.name):
         output = configure(plugin, options | paths)
         destination = output.destination()
-    if path := paths.get("path"):
+    if path := configured_path(paths):
         # Relative, so that moving the whole lab folder does not deliver everything again.
         target = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
     else:

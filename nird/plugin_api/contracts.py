@@ -1,147 +1,164 @@
-"""The plugin contracts and hooks.
-
-A plugin is a dataclass whose fields are its options, returned by one of the hooks below.
-"""
+"""The contracts of transfer methods, selectors and readers. A plugin is a dataclass whose fields are its options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-import pluggy
 
 from nird.chemometrics.selection import SelectionProblem
-from nird.data.results import Result
 from nird.data.source import Source
 from nird.data.spectra import Indices, Mask, Matrix, References, Spectra, read_only
 from nird.errors import DataError
 from nird.model.model import Model
 from nird.model.transfer import Arrays
 
-hookimpl = pluggy.HookimplMarker("nird")
-hookspec = pluggy.HookspecMarker("nird")
-
 
 class Plugin(Protocol):
+    """What plugins of every kind have."""
+
     name: ClassVar[str]
+
+
+def is_preferred(plugin: type[Any]) -> bool:
+    """Whether this very class declares itself the default of its kind. A subclass must earn that anew."""
+    return bool(plugin.__dict__.get("is_preferred"))
 
 
 @dataclass(frozen=True, eq=False)
 class Standards:
-    """The same samples on both instruments, row for row, on the model's axis."""
+    """The same samples on both instruments, row for row, on the model's axis. The arrays are read-only.
+
+    Parameters
+    ----------
+    ids
+        The sample IDs. Replicate scans have been averaged.
+    master, slave : (standards, points)
+        Their spectra, before preprocessing.
+    reference : (standards, properties)
+        Their laboratory values; NaN where none was given.
+    """
 
     ids: Sequence[str]
-    master: Matrix  # (standards, points)
-    slave: Matrix  # (standards, points)
-    reference: Matrix  # (standards, properties); NaN where no value was given
+    master: Matrix
+    slave: Matrix
+    reference: Matrix
 
     def __post_init__(self) -> None:
-        vars(self).update({name: read_only(getattr(self, name)) for name in ("master", "slave", "reference")})
+        object.__setattr__(self, "master", read_only(self.master))
+        object.__setattr__(self, "slave", read_only(self.slave))
+        object.__setattr__(self, "reference", read_only(self.reference))
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def targets(self, model: Model) -> Matrix:
-        """What the slave should predict: the reference value where given, else the master's prediction."""
+        """What the slave should predict: the reference value where given, else what `model` gives on the master."""
         return np.where(np.isfinite(self.reference), self.reference, model.predict(self.master))
 
     def take(self, rows: Indices) -> "Standards":
+        """The standards at the positions `rows`."""
         ids = [self.ids[row] for row in rows]
         return Standards(ids, self.master[rows], self.slave[rows], self.reference[rows])
 
 
 class TransferMethod:
-    """Brings a slave into the master's space. Define `fit`, and `transform` or `correct` or both."""
+    """Brings a slave into the master's space. Define `fit`, and `transform` or `correct` or both.
+
+    Attributes
+    ----------
+    name
+        What users call it.
+    needs_calibration
+        Whether `fit` learns from `model.calibration`. It is then refused for a model imported without that set.
+    is_preferred
+        Whether `auto` keeps it unless another method wins clearly. It is not inherited.
+    is_baseline
+        Whether it changes nothing, and so is what every other method is held against.
+    """
 
     name: ClassVar[str]
+    needs_calibration: ClassVar[bool] = False
+    is_preferred: ClassVar[bool] = False
+    is_baseline: ClassVar[bool] = False
 
     @classmethod
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
-        """Values to cross-validate for options that the user left unset, the most cautious first."""
+        """Values to cross-validate on these `standards` for each option left unset, the most cautious first."""
         return {}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
-        """Learn from the standards. nird stores the arrays and hands them back as `fitted`."""
+        """Learn from the `standards`, for this `model`. nird stores the arrays and hands them back as `fitted`."""
         raise NotImplementedError
 
     def transform(self, fitted: Arrays, spectra: Matrix) -> Matrix:
-        """Slave spectra as the master would have measured them. Both have shape (spectra, points)."""
+        """Slave spectra as the master would have measured them.
+
+        Parameters
+        ----------
+        fitted
+            What `fit` returned.
+        spectra : (spectra, points)
+            The slave's, on the model's axis. The result has the same shape.
+        """
         return spectra
 
     def correct(self, fitted: Arrays, spectra: Matrix, predictions: Matrix) -> Matrix:
-        """Better predictions, shape (spectra, properties). `spectra` are the slave's, untransformed."""
+        """Better predictions.
+
+        Parameters
+        ----------
+        fitted
+            What `fit` returned.
+        spectra : (spectra, points)
+            The slave's, untransformed.
+        predictions : (spectra, properties)
+            The model's, for the transformed spectra. The result has the same shape.
+        """
         return predictions
 
 
 class Selector:
-    """Chooses the variables that a PLS model is built on."""
+    """Chooses the variables that a PLS model is built on.
+
+    Attributes
+    ----------
+    name
+        What users call it.
+    is_preferred
+        Whether it is taken where none is named. It is not inherited.
+    """
 
     name: ClassVar[str]
+    is_preferred: ClassVar[bool] = False
 
     def select(self, problem: SelectionProblem) -> Mask:
-        """True for each column of `problem.X` to keep."""
+        """True for each column of the `problem`'s X to keep."""
         raise NotImplementedError
 
 
 class Reader:
-    """Reads one file format. Raise `DataError` with the cause for a file that is damaged."""
+    """Reads one file format. Raise `DataError` with the cause for a file that is damaged.
+
+    Attributes
+    ----------
+    name
+        What users call the format.
+    generic
+        Whether it is asked only about files that no other reader recognises.
+    """
 
     name: ClassVar[str]
-    # A generic reader is asked only about files that no other reader recognises.
     generic: ClassVar[bool] = False
 
     def recognises(self, source: Source) -> bool:
-        """Whether the content is of this format. It is asked about every file, so it should be quick."""
+        """Whether the `source` is of this format. It is asked about every file, so it should be quick."""
         raise NotImplementedError
 
     def read(self, source: Source) -> Spectra:
-        """The spectra as the file holds them, in its own units."""
+        """The spectra as the `source` holds them, in its own units."""
         raise NotImplementedError
 
     def read_references(self, source: Source) -> References:
+        """The laboratory values in the `source`, for a format that has any."""
         raise DataError(f"{self.name} files hold no reference values")
-
-
-class Output:
-    """Delivers results. Options of type `Path` start at the configuration file's folder."""
-
-    name: ClassVar[str]
-
-    def write(self, results: Sequence[Result]) -> None:
-        """Deliver the results durably and in order, or raise.
-
-        After a failure or a crash the next call starts with the same results, perhaps followed by more.
-        """
-        raise NotImplementedError
-
-    def destination(self) -> str | None:
-        """Where results go, for an output with no `path` option. By default every option counts.
-
-        An output that has no `name` in the configuration gets every result again when this changes.
-        """
-        return None
-
-    def close(self) -> None:
-        """Release whatever `write` keeps open."""
-
-
-class Hooks:
-    @hookspec
-    def nird_transfer_methods(self) -> Sequence[type[TransferMethod]]:
-        """The transfer methods that a plugin provides."""
-        raise NotImplementedError
-
-    @hookspec
-    def nird_selectors(self) -> Sequence[type[Selector]]:
-        """The variable selection methods that a plugin provides."""
-        raise NotImplementedError
-
-    @hookspec
-    def nird_readers(self) -> Sequence[type[Reader]]:
-        """The file formats that a plugin reads."""
-        raise NotImplementedError
-
-    @hookspec
-    def nird_outputs(self) -> Sequence[type[Output]]:
-        """The destinations that a plugin writes results to."""
-        raise NotImplementedError

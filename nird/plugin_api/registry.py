@@ -14,7 +14,9 @@ from typing import Any, NamedTuple, TypeVar
 import pluggy
 
 from nird.errors import PluginError, UsageError, unknown
-from nird.plugin_api.contracts import Hooks, Output, Plugin, Reader, Selector, TransferMethod
+from nird.plugin_api.contracts import Plugin, Reader, Selector, TransferMethod, is_preferred
+from nird.plugin_api.hooks import Hooks
+from nird.plugin_api.outputs import Output
 
 P = TypeVar("P", bound=Plugin)
 
@@ -40,7 +42,13 @@ class Entry(NamedTuple):
 
 
 class Registry:
-    """The plugins of one run. Folders in NIRD_PLUGIN_DIRS are searched as well as `plugin_dirs`."""
+    """The plugins of one run: those that ship, those installed under the entry point `nird`, and those in folders.
+
+    Parameters
+    ----------
+    plugin_dirs
+        Folders whose `*.py` files are plugins. Those in NIRD_PLUGIN_DIRS are searched after them.
+    """
 
     def __init__(self, plugin_dirs: Iterable[str | os.PathLike[str]] = ()) -> None:
         from_environment = filter(None, os.environ.get("NIRD_PLUGIN_DIRS", "").split(os.pathsep))
@@ -58,14 +66,26 @@ class Registry:
                 self._add(contract, Entry(plugin, origin))
 
     def get(self, contract: type[P], name: str) -> type[P]:
-        """The plugin of this name, as in `registry.get(TransferMethod, "pds")`."""
+        """The plugin of this `name` that fulfils the `contract`, such as `nird.TransferMethod`."""
         entries = self.entries[contract]
         if entry := entries.get(name) or entries.get(name.lower()):
             return entry.plugin
         broken = "".join(f" ({origin} did not load: {error})" for origin, error in self.broken.items())
         raise UsageError(unknown(KINDS[contract].label, name, entries) + broken)
 
+    def get_or_preferred(self, contract: type[P], name: str | None) -> type[P]:
+        """As `get`, but without a `name`, the first plugin of the `contract` that declares itself preferred."""
+        if name is not None:
+            return self.get(contract, name)
+        return next(filter(is_preferred, self.all(contract)))
+
+    @property
+    def baseline(self) -> type[TransferMethod]:
+        """The transfer method that declares that it changes nothing."""
+        return next(method for method in self.all(TransferMethod) if method.is_baseline)
+
     def all(self, contract: type[P]) -> list[type[P]]:
+        """Every plugin that fulfils the `contract`, shipped ones first."""
         return [entry.plugin for entry in self.entries[contract].values()]
 
     @cached_property

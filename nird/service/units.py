@@ -10,6 +10,7 @@ from pathlib import Path
 from nird.config import Recipe, load_config
 from nird.config.schema import absolute
 from nird.errors import ConfigError, UsageError
+from nird.plugin_api.outputs import configured_path, lasting_folder
 from nird.store.mounts import NETWORK, file_system
 
 PACKAGE = Path(__file__).parent.parent
@@ -44,9 +45,9 @@ def layout_of(path: Path) -> Layout:
             read += [each for each in (product.model, *files) if isinstance(each, Path)]
     written = [config.state_dir]
     for output in config.outputs:
-        if isinstance(output.get("path"), str):
-            folders = absolute(Path(output["path"]), path.parent).parents
-            written.append(next((each for each in folders if "{date}" not in str(each)), Path("/")))
+        file = configured_path(output)
+        if file:
+            written.append(lasting_folder(absolute(file, path.parent)))
     watched = [instrument.watch for instrument in config.instruments.values()]
     return Layout(program, path, watched, read, list(dict.fromkeys(written)))
 

@@ -8,7 +8,8 @@ from typing import Any
 from nird.errors import PluginError, UsageError
 from nird.files.paths import AnyPath
 from nird.model.transfer import AUTO
-from nird.plugin_api.contracts import Output, Reader, Selector, TransferMethod
+from nird.plugin_api.contracts import Reader, Selector, TransferMethod
+from nird.plugin_api.outputs import Output
 from nird.plugin_api.registry import KINDS, SHIPPED, Registry, load_file, provided_by
 from nird.testing.readers import check_reader, samples_of
 from nird.testing.report import Finding, Report, outcome

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
-from nird.plugin_api.contracts import Output
+from nird.plugin_api.outputs import Output
 from nird.prediction.pipeline import predict
 from nird.testing.bench import calibrated_lab
 from nird.testing.report import Report, outcome

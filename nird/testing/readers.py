@@ -35,7 +35,7 @@ def check_reader(reader: type[Reader], *files: AnyPath) -> Report:
     if not files:
         raise UsageError("a reader is checked on at least one file of its format")
     samples, registry = [_sample(file) for file in files], Registry()
-    vars(registry)["readers"] = [reader()]
+    registry.readers = [reader()]
     findings: list[Finding] = []
     for name, (check, remedy) in CHECKS.items():
         if findings and findings[0].status == "FAILED":

@@ -13,6 +13,7 @@ from nird.model.artifact import Probes
 from nird.model.transfer import Transfer, Transferred, apply_method
 from nird.plugin_api.contracts import TransferMethod
 from nird.plugin_api.options import checked_options, options_of, restore
+from nird.plugin_api.registry import Registry
 from nird.testing.bench import NEW, OTHER_STANDARDS, Bench, label
 from nird.testing.fresh_process import reload_elsewhere
 from nird.testing.report import Finding, Report, outcome
@@ -20,7 +21,6 @@ from nird.testing.report import Finding, Report, outcome
 # Predictions within this share of RMSECV are the same: it leaves room for rounding alone.
 SAME_PREDICTION, SAME_ABSORBANCE = 1e-4, 1e-6
 IMPROVED_RATIO = 0.9
-BASELINE = "nird.plugins.transfers.none"
 
 
 def shapes_and_values(bench: Bench) -> str | None:
@@ -66,7 +66,7 @@ def alone_equals_batch(bench: Bench) -> str | None:
 
 
 def round_trip(bench: Bench) -> str | None:
-    template, files = bench.fit_transfer("none", {}), []
+    template, files = bench.fit_transfer(Registry().baseline.name, {}), []
     for plugin, fitted, output in bench.runs:
         options, probes = options_of(plugin), Probes(bench.spectra, output.predictions)
         transfer = replace(template, method=plugin.name, options=options, fitted=fitted, probes=probes)
@@ -143,7 +143,7 @@ def check_transfer(method: type[TransferMethod], /, **options: Any) -> Report:
     bench = Bench(method, checked_options(method, options))
     findings: dict[str, Finding] = {}
     for name, check in CHECKS.items():
-        if name == "improvement" and method.__module__ == BASELINE:
+        if name == "improvement" and method.is_baseline:
             findings[name] = Finding(method.name, name, "skipped", "it is the baseline")
             continue
         if name == "improvement" and any(findings[each].status == "FAILED" for each in ("determinism", BATCH)):

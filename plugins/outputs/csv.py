@@ -3,9 +3,7 @@
 import csv
 from collections.abc import Sequence
 
-from nird import COLUMNS, DataError, Output, Result, csv_lines, hookimpl
-
-from .appending import FileOutput
+from nird import COLUMNS, DataError, FileOutput, Output, Result, csv_lines, hookimpl
 
 
 class CsvOutput(FileOutput):

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from nird import DataError, Output, Result, hookimpl, json_lines
-
-from .appending import FileOutput
+from nird import DataError, FileOutput, Output, Result, hookimpl, json_lines
 
 
 class JsonLinesOutput(FileOutput):

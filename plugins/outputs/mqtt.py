@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from nird import DataError, Output, Result, UsageError, hookimpl
-
-from .remote import RemoteOutput, check_address
+from nird import DataError, Output, RemoteOutput, Result, UsageError, hookimpl
 
 if TYPE_CHECKING:
     from paho.mqtt.client import Client
@@ -25,7 +23,6 @@ class MqttOutput(RemoteOutput):
     """Publishes each result as JSON with QoS 1, in order and at least once."""
 
     name = "mqtt"
-    library = "paho"
 
     host: str
     port: int | None = None
@@ -34,8 +31,9 @@ class MqttOutput(RemoteOutput):
     password_from: str | None = None
 
     def __post_init__(self) -> None:
+        self.require_library("paho", 'in nird\'s checkout, run pip install ".[mqtt]"')
         super().__post_init__()
-        check_address(self.host, self.port)
+        self.check_address(self.host, self.port)
         fixed = re.sub(r"\{(" + "|".join(PLACEHOLDERS) + r")\}", "_", self.topic)
         if "{" in fixed or "}" in fixed:
             raise UsageError(f"the placeholders in a topic are {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}")

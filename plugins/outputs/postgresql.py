@@ -7,10 +7,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from nird import DataError, Output, Result, UsageError, hookimpl
+from nird import DataError, Output, RemoteOutput, Result, UsageError, hookimpl
 
 from .postgresql_table import insert
-from .remote import RemoteOutput, check_address
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -21,7 +20,6 @@ class PostgresqlOutput(RemoteOutput):
     """Inserts each result into a table exactly once."""
 
     name = "postgresql"
-    library = "psycopg"
 
     site: str = field()  # required: two sites that both left it out would share their keys
     host: str = "/var/run/postgresql"
@@ -33,10 +31,11 @@ class PostgresqlOutput(RemoteOutput):
     table: str = "nird_results"
 
     def __post_init__(self) -> None:
+        self.require_library("psycopg", 'in nird\'s checkout, run pip install ".[postgresql]"')
         super().__post_init__()
         # libpq would take what follows a comma for another host, and never encrypts a Unix socket.
         is_socket = self.host.startswith("/") and "," not in self.host
-        check_address("localhost" if is_socket else self.host, self.port)
+        self.check_address("localhost" if is_socket else self.host, self.port)
         if not self.site.strip():
             raise UsageError("site must name this daemon's site")
         if "://" in self.database or "=" in self.database:

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from nird import DataError, Output, Result, UsageError, hookimpl
-
-from .remote import RemoteOutput, is_local
+from nird import DataError, Output, RemoteOutput, Result, UsageError, hookimpl
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -20,7 +18,6 @@ class WebhookOutput(RemoteOutput):
     """Posts results as JSON, in order and at least once."""
 
     name = "webhook"
-    library = "httpx"
 
     url: str | None = None
     url_from: str | None = None
@@ -29,6 +26,7 @@ class WebhookOutput(RemoteOutput):
     batch_size: int = 100
 
     def __post_init__(self) -> None:
+        self.require_library("httpx", 'in nird\'s checkout, run pip install ".[webhook]"')
         super().__post_init__()
         if (self.url is None) == (self.url_from is None):
             raise UsageError("webhook needs either url or url_from")
@@ -93,7 +91,7 @@ class WebhookOutput(RemoteOutput):
         if not usable:
             raise UsageError("the webhook's URL must have the form https://host/path")
         if url.scheme == "http" and self.encrypts(url.host):
-            hint = "" if is_local(url.host) else ", or set tls: false to send results and secrets in clear"
+            hint = "" if self.is_local(url.host) else ", or set tls: false to send results and secrets in clear"
             raise UsageError(f"the webhook's URL is not encrypted; use https{hint}")
         return url
 

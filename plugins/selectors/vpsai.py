@@ -15,6 +15,7 @@ class Vpsai(Selector):
     """Weights from the stability of coefficients, first over draws of samples, then over the best subsets."""
 
     name = "vpsai"
+    is_preferred = True
     draws: int = 10_000
     share: float = 0.6  # of the samples in a draw
     subsets: int = 1000

@@ -7,6 +7,7 @@ class NoTransfer(TransferMethod):
     """Change nothing. The standards still give the slave its own checks and intervals."""
 
     name = "none"
+    is_baseline = True
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
         return {}

@@ -22,6 +22,7 @@ class TransferComponents(TransferMethod):
     """
 
     name = "tcads"
+    needs_calibration = True
     components: int = 8
     mu: float = 1e-5  # as a share of the squared distance between the means; smaller suppresses it harder
     remainder: Literal["keep", "drop"] = "keep"

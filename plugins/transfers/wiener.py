@@ -22,6 +22,9 @@ class Wiener(TransferMethod):
     """
 
     name = "wiener"
+    is_preferred = True
+    # The standards cannot stand in as the prior: a held-out one would be in it, and flatter the method.
+    needs_calibration = True
     noise: float = 1.0  # scales the noise in Sd; more filters harder
     bias: bool = False  # also remove the standards' mean error, which helps when it is against reference values
 

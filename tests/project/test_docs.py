@@ -13,7 +13,7 @@ import pytest
 import nird
 from nird.cli import app
 from nird.config import schema
-from nird.plugin_api.contracts import Hooks
+from nird.plugin_api.hooks import Hooks
 from tests.support import ROOT, blocks, follow, rows, shared
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

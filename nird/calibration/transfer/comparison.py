@@ -13,12 +13,11 @@ from nird.errors import PluginError
 from nird.model.model import Model
 from nird.model.slave import Trial
 from nird.model.transfer import Arrays, apply_method
-from nird.plugin_api.contracts import Standards, TransferMethod
+from nird.plugin_api.contracts import Standards, TransferMethod, is_preferred
 from nird.plugin_api.options import options_of
 
-# Few standards rank methods poorly, so `auto` keeps this one unless another wins clearly: at this level of a
+# Few standards rank methods poorly, so `auto` keeps the preferred one unless another wins clearly: at this level of a
 # paired t test, and by this ratio of expected errors.
-FAVOURITE = "wiener"
 WINNING_LEVEL, WINNING_RATIO = 0.995, 0.9
 # A method is clearly worse than none at this ratio of expected errors, over all properties or in any one.
 HARMFUL_RATIO, HARMFUL_IN_ONE = 1.25, 3
@@ -108,8 +107,8 @@ def winner(candidates: Sequence[Candidate]) -> Candidate:
     """The favourite, unless the best of the others beats it clearly."""
     from scipy.special import stdtrit
 
-    best = ranked(candidates)[0]
-    favourite = next((each for each in candidates if each.name == FAVOURITE), best)
+    best, *_ = in_order = ranked(candidates)
+    favourite = next((each for each in in_order if is_preferred(type(each.held_out.method))), best)
     # Roots, so that one extreme standard cannot decide.
     gains = (np.sqrt(favourite.held_out.losses) - np.sqrt(best.held_out.losses)) / favourite.expected_error
     ratio = _overall(best.expected_error / favourite.expected_error)

@@ -60,7 +60,7 @@ def fit_transfer(
         if not force or len(standards) < MIN_STANDARDS:
             raise DataError(f"{objections[0]}; check the labels and scan them again")
 
-    none = try_method(registry.get(TransferMethod, "none"), {}, standards, model)
+    none = try_method(registry.baseline, {}, standards, model)
     if named:
         require_usable_method(named, model)
         chosen = try_method(named, options or {}, standards, model)

@@ -9,14 +9,12 @@ from nird.model.equation import LinearEquation
 from nird.model.model import Model
 from nird.plugin_api.contracts import TransferMethod
 
-# The standards cannot stand in as their prior: a held-out standard would be in it, and flatter the method.
-NEED_CALIBRATION = ("wiener", "tcads")
 # Where no error was stated, transfers are weighed as for a good model, whose error is this share of the spread.
 ASSUMED_ERROR = 0.2
 
 
 def require_usable_method(method: type[TransferMethod], model: Model) -> None:
-    if method.name in NEED_CALIBRATION:
+    if method.needs_calibration:
         model.require_calibration(f"the method {method.name}")
     corrects_only = method.transform is TransferMethod.transform and method.correct is not TransferMethod.correct
     if model.classes and corrects_only:
