@@ -1,54 +1,70 @@
-"""Pairs of peaks that occur together, after Jurs and Isenhour."""
+"""Pairs of peaks that occur together, after Jurs and Isenhour.
+
+`present` marks each spectrum's peaks, and has shape (spectra, points). Pairs of points have shape (pairs, 2).
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nird.data.spectra import Indices, Mask, Matrix
 
-# A pair must be seen in this share of a group's spectra, and in three: two peaks seen once are "always together".
-SUPPORT = 0.05
+# A pair must be seen in this share of a group's spectra, and in this many: two peaks seen once are "always together".
+SUPPORT_SHARE = 0.05
+SUPPORT_SPECTRA = 3
 # Between-group terms come from this many times as many of each class's most similar pairs.
-POOL = 10
+CANDIDATES_PER_TERM = 10
 # In a continuous spectrum, a peak's curvature is at least this share of the spectrum's strongest.
 PROMINENCE = 0.05
 
 
 def peaks(spectra: Matrix, peak_table: bool) -> Mask:
     """In a peak table, any intensity above 0. Else the sharpest point of a band, within a hundredth of the axis."""
-    reach = max(1, spectra.shape[1] // 100)
-    if peak_table or spectra.shape[1] <= 2 * reach:
+    points = spectra.shape[1]
+    reach = max(1, points // 100)
+    if peak_table or points <= 2 * reach:
         return spectra > 0
     curvature = np.zeros(spectra.shape)
     curvature[:, reach:-reach] = 2 * spectra[:, reach:-reach] - spectra[:, : -2 * reach] - spectra[:, 2 * reach :]
-    nearby = sliding_window_view(np.pad(curvature, [(0, 0), (reach, reach)]), 2 * reach + 1, axis=1).max(axis=2)
-    return np.asarray((curvature == nearby) & (curvature > PROMINENCE * curvature.max(axis=1, keepdims=True)))
+    padded = np.pad(curvature, [(0, 0), (reach, reach)])
+    sharpest_nearby = sliding_window_view(padded, 2 * reach + 1, axis=1).max(axis=2)
+    prominent = curvature > PROMINENCE * curvature.max(axis=1, keepdims=True)
+    return np.asarray((curvature == sharpest_nearby) & prominent)
 
 
 def similarity(present: Mask, fewest: float = 1) -> Matrix:
-    """c_ij = b_ij / (b_ii + b_jj - b_ij) above the diagonal, where b counts the spectra with peaks at i and j.
+    """c_ij = b_ij / (b_ii + b_jj - b_ij) above the diagonal, or 0 for a pair seen in under `fewest` spectra.
 
     The text at hand has lost its formula; this reading runs from 0 to 1, as it says that c does.
     """
-    counts = present.astype(np.float32)
-    b = (counts.T @ counts).astype(np.float64)
-    return np.triu(np.where(b >= fewest, b, 0) / np.maximum(np.diag(b)[:, None] + np.diag(b) - b, 1), 1)
+    # b_ij counts the spectra with peaks at both i and j, so b_ii counts those with a peak at i.
+    indicators = present.astype(np.float32)
+    b = (indicators.T @ indicators).astype(np.float64)
+    with_both = np.where(b >= fewest, b, 0)
+    with_either = np.diag(b)[:, None] + np.diag(b) - b
+    return np.triu(with_both / np.maximum(with_either, 1), 1)
 
 
 def within_group(present: Mask, threshold: float) -> Indices:
-    """The edges of the graph of pairs at least this similar. Shape (pairs, 2)."""
-    return np.argwhere(_supported(present) >= threshold)
+    """The edges of the graph of pairs whose similarity c is at least `threshold`."""
+    return np.argwhere(_supported_similarity(present) >= threshold)
 
 
 def between_groups(present: Mask, labels: Indices, count: int) -> Indices:
-    """Of each class's most similar pairs, those whose similarity differs most in the other classes."""
+    """Of each class's most similar pairs, up to `count` whose similarity differs most in the other classes."""
     used = np.flatnonzero(present.any(axis=0))
-    present, best = present[:, used], np.zeros(len(used) ** 2)
+    present = present[:, used]
+    contrast = np.zeros(len(used) ** 2)
     for label in np.unique(labels):
-        own, others = _supported(present[labels == label]).ravel(), similarity(present[labels != label]).ravel()
-        top = np.argsort(-own, kind="stable")[: min(POOL * count, np.count_nonzero(own))]
-        best[top] = np.maximum(best[top], np.abs(own - others)[top])
-    chosen = np.argsort(-best, kind="stable")[: min(count, np.count_nonzero(best))]
-    return used.take(np.column_stack(np.divmod(chosen, max(len(used), 1))))
+        # Step 1: c within the class, and among all the other spectra.
+        c_own = _supported_similarity(present[labels == label]).ravel()
+        c_others = similarity(present[labels != label]).ravel()
+        # Step 2: the class's highest c are its candidates.
+        candidates = _largest_nonzero(c_own, CANDIDATES_PER_TERM * count)
+        contrast[candidates] = np.maximum(contrast[candidates], np.abs(c_own - c_others)[candidates])
+    # Step 3: the candidates with the largest difference of c.
+    chosen = _largest_nonzero(contrast, count)
+    i, j = np.divmod(chosen, max(len(used), 1))
+    return used.take(np.column_stack([i, j]))
 
 
 def clusters(edges: Indices) -> list[Indices]:
@@ -59,15 +75,24 @@ def clusters(edges: Indices) -> list[Indices]:
     if not len(edges):
         return []
     nodes, ends = np.unique(edges, return_inverse=True)
-    count, label = connected_components(coo_array((np.ones(len(edges)), ends.T), (len(nodes),) * 2), directed=False)
-    return sorted((nodes[label == each] for each in range(count)), key=len, reverse=True)
+    graph = coo_array((np.ones(len(edges)), ends.T), shape=(len(nodes), len(nodes)))
+    count, cluster_of_node = connected_components(graph, directed=False)
+    members = [nodes[cluster_of_node == cluster] for cluster in range(count)]
+    return sorted(members, key=len, reverse=True)
 
 
 def with_terms(features: Matrix, pairs: Indices) -> Matrix:
     """The features, followed by each pair's geometric mean."""
+    if not len(pairs):
+        return features
     products = features[:, pairs[:, 0]] * features[:, pairs[:, 1]]
-    return np.hstack([features, np.sign(products) * np.sqrt(np.abs(products))]) if len(pairs) else features
+    return np.hstack([features, np.sign(products) * np.sqrt(np.abs(products))])
 
 
-def _supported(present: Mask) -> Matrix:
-    return similarity(present, max(3, SUPPORT * len(present)))
+def _supported_similarity(present: Mask) -> Matrix:
+    return similarity(present, fewest=max(SUPPORT_SPECTRA, SUPPORT_SHARE * len(present)))
+
+
+def _largest_nonzero(values: Matrix, most: int) -> Indices:
+    """Where the largest values are, the earlier of equals first."""
+    return np.argsort(-values, kind="stable")[: min(most, np.count_nonzero(values))]

@@ -16,6 +16,8 @@ from nird.errors import UsageError, unknown
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One step, with all that it needs to be applied again."""
+
     name: str
     parameters: tuple[int, ...] = ()
     learned: Matrix | None = None  # what the step took from the calibration set
@@ -24,6 +26,7 @@ class Step:
 
     @property
     def learns(self) -> bool:
+        """Whether it takes something from the calibration set."""
         return bool(_KINDS[self.name].learn) and not self.origin
 
     def __str__(self) -> str:
@@ -31,38 +34,54 @@ class Step:
 
 
 def _snv(y: Matrix, x: Vector, step: Step) -> Matrix:
+    """Standard normal variate: each spectrum gets mean 0 and standard deviation 1."""
     centred: Matrix = y - y.mean(axis=1, keepdims=True)
-    return np.asarray(centred / np.sqrt(np.vecdot(centred, centred) / (y.shape[1] - 1))[:, None])
+    sd = np.sqrt(np.vecdot(centred, centred) / (y.shape[1] - 1))
+    return np.asarray(centred / sd[:, None])
 
 
 def _normalize(y: Matrix, x: Vector, step: Step) -> Matrix:
-    return np.asarray(y / np.sqrt(np.vecdot(y, y))[:, None])
+    lengths = np.sqrt(np.vecdot(y, y))
+    return np.asarray(y / lengths[:, None])
 
 
 def _msc(y: Matrix, x: Vector, step: Step) -> Matrix:
+    """Multiplicative scatter correction: fit y = a + b m to the mean spectrum m, and give (y - a) / b."""
     assert step.learned is not None
-    level = step.learned[0].mean()
-    shape = step.learned[0] - level
+    mean_spectrum = step.learned[0]
+    level = mean_spectrum.mean()
+    shape = mean_spectrum - level
     centred = y - y.mean(axis=1, keepdims=True)
-    return np.asarray(centred / (centred @ shape / (shape @ shape))[:, None] + level)
+    b = centred @ shape / (shape @ shape)
+    return np.asarray(centred / b[:, None] + level)
+
+
+def _mean_spectrum(y: Matrix) -> Matrix:
+    return np.asarray(y.mean(axis=0, keepdims=True))
 
 
 def _detrend(y: Matrix, x: Vector, step: Step) -> Matrix:
+    """Subtract each spectrum's least-squares polynomial."""
     basis = _polynomials(x.tobytes(), *step.parameters)
     return y - y @ basis @ basis.T
 
 
 def _savgol(y: Matrix, x: Vector, step: Step) -> Matrix:
+    """Savitzky-Golay. The ends take their values from the polynomials of the first and the last window."""
     window = step.parameters[0]
-    weights, half = _savgol_weights(*step.parameters), window // 2
+    half = window // 2
+    weights = _savgol_weights(*step.parameters)
+    start = y[:, :window] @ weights[:half].T
     middle = np.einsum("npw,w->np", sliding_window_view(y, window, axis=1), weights[half])
-    return np.hstack([y[:, :window] @ weights[:half].T, middle, y[:, -window:] @ weights[half + 1 :].T])
+    end = y[:, -window:] @ weights[half + 1 :].T
+    return np.hstack([start, middle, end])
 
 
 def _sparse(y: Matrix, x: Vector, step: Step) -> Matrix:
     """Each new point is a weighted sum of a few old ones."""
     sources, weights, offset = step.arrays
-    return np.asarray(sum((y.take(at, axis=1) * weight for at, weight in zip(sources, weights, strict=True)), offset))
+    terms = (y.take(columns, axis=1) * weight for columns, weight in zip(sources, weights, strict=True))
+    return np.asarray(sum(terms, start=offset))
 
 
 def _low_rank(y: Matrix, x: Vector, step: Step) -> Matrix:
@@ -76,23 +95,30 @@ def _dense(y: Matrix, x: Vector, step: Step) -> Matrix:
 
 
 def _ratio(y: Matrix, x: Vector, step: Step) -> Matrix:
-    level, size = step.arrays
-    return np.asarray((y - (y @ level)[:, None]) / (y @ size)[:, None])
+    """Subtract one weighted sum of the spectrum, and divide by another."""
+    level_weights, size_weights = step.arrays
+    levels = y @ level_weights
+    sizes = y @ size_weights
+    return np.asarray((y - levels[:, None]) / sizes[:, None])
 
 
 def _norm(y: Matrix, x: Vector, step: Step) -> Matrix:
-    return np.asarray(y / np.linalg.norm(y, float(step.arrays[0][0]), axis=1, keepdims=True))
+    order = float(step.arrays[0][0])
+    return np.asarray(y / np.linalg.norm(y, order, axis=1, keepdims=True))
 
 
 def _peak(y: Matrix, x: Vector, step: Step) -> Matrix:
+    """Scale the highest point to 1, after moving the lowest to 0 if the step's constant is 1."""
     lowered = y - step.arrays[0] * y.min(axis=1, keepdims=True)
     return np.asarray(lowered / lowered.max(axis=1, keepdims=True))
 
 
 @lru_cache(maxsize=64)
 def _polynomials(axis: bytes, order: int) -> Matrix:
+    """Orthonormal columns that span the polynomials. The axis comes as bytes, which a cache can hash."""
     x = np.frombuffer(axis)
-    return np.asarray(np.linalg.qr(np.vander((x - x.mean()) / np.ptp(x), order + 1))[0])
+    powers = np.vander((x - x.mean()) / np.ptp(x), order + 1)
+    return np.asarray(np.linalg.qr(powers).Q)
 
 
 @lru_cache(maxsize=64)
@@ -113,7 +139,7 @@ class _Kind(NamedTuple):
 
 _WRITTEN = {
     "snv": _Kind(_snv),
-    "msc": _Kind(_msc, learn=lambda y: y.mean(axis=0, keepdims=True)),
+    "msc": _Kind(_msc, learn=_mean_spectrum),
     "normalize": _Kind(_normalize),
     "detrend": _Kind(_detrend, (2,)),
     "savgol": _Kind(_savgol, (15, 2, 0), by_segment=True),
@@ -125,24 +151,34 @@ _SPELLINGS = {"normalise": "normalize", "norm": "normalize", "sg": "savgol"}
 
 
 def parse_step(text: str) -> Step:
+    """The step that a user wrote, with defaults for the parameters left out. Raises `UsageError` if it is none."""
     name, *words = re.split(r"[:,]", text.lower().replace(" ", ""))
     name = _SPELLINGS.get(name, name)
-    if name not in _WRITTEN and name not in _SAVGOL_SHORTHANDS:
+    if name in _WRITTEN:
+        defaults = _WRITTEN[name].defaults
+    elif name in _SAVGOL_SHORTHANDS:
+        defaults = _WRITTEN["savgol"].defaults[:2]  # the name gives the derivative
+    else:
         raise UsageError(unknown("preprocessing step", name, [*_WRITTEN, *_SAVGOL_SHORTHANDS]))
-    defaults = _KINDS[name].defaults if name in _KINDS else _KINDS["savgol"].defaults[:2]
     if len(words) > len(defaults) or not all(word.isdecimal() for word in words):
         raise UsageError(f'cannot read the step "{text}"; write it like {Step(name, defaults)}')
     parameters = (*map(int, words), *defaults[len(words) :])
     if name in _SAVGOL_SHORTHANDS:
-        name, parameters = "savgol", (*parameters, _SAVGOL_SHORTHANDS[name])
-    if name == "savgol":
-        window, order, derivative = parameters
-        if window % 2 == 0 or window < 3 or not derivative <= order < window:
-            raise UsageError(
-                f"savgol:WINDOW:ORDER:DERIVATIVE needs an odd window of 3 or more, and derivative <= order"
-                f" < window; got {Step(name, parameters)}"
-            )
-    return Step(name, parameters)
+        step = Step("savgol", (*parameters, _SAVGOL_SHORTHANDS[name]))
+    else:
+        step = Step(name, parameters)
+    if step.name == "savgol":
+        _check_savgol(step)
+    return step
+
+
+def _check_savgol(step: Step) -> None:
+    window, order, derivative = step.parameters
+    if window % 2 == 0 or window < 3 or not derivative <= order < window:
+        raise UsageError(
+            f"savgol:WINDOW:ORDER:DERIVATIVE needs an odd window of 3 or more, and derivative <= order"
+            f" < window; got {step}"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +193,10 @@ class Preprocessing:
     def __post_init__(self) -> None:
         shortest = np.diff([0, *self.breaks, len(self.x)]).min()
         for step in self.steps:
-            needed, present = (step.parameters or (1,))[0], len(self.x) - 2
-            if needed > (shortest if _KINDS[step.name].by_segment else present):
+            # The first parameter is a window's width, or a polynomial's order.
+            needed = step.parameters[0] if step.parameters else 1
+            available = shortest if _KINDS[step.name].by_segment else len(self.x) - 2
+            if needed > available:
                 raise UsageError(f"the step {step} needs more than the {shortest} points of the shortest range")
 
     @property
@@ -175,16 +213,20 @@ class Preprocessing:
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
+        """The first and the last position of each range."""
         return [(float(part[0]), float(part[-1])) for part in np.split(self.x, self.breaks)]
 
     def fit(self, spectra: Matrix) -> Self:
+        """With what its steps learn from these spectra, each after the steps before it."""
         if not self.learns:
             return self
-        y, steps = self._crop(spectra), []
+        y = self._crop(spectra)
+        steps = []
         for step in self.steps:
             learn = _KINDS[step.name].learn
-            steps.append(replace(step, learned=learn(y)) if learn and step.learns else step)
-            y = self._apply(steps[-1], y)
+            fitted = replace(step, learned=learn(y)) if learn and step.learns else step
+            steps.append(fitted)
+            y = self._apply(fitted, y)
         return replace(self, steps=tuple(steps))
 
     def apply(self, spectra: Matrix) -> Matrix:
@@ -208,7 +250,9 @@ class Preprocessing:
 
 def columns_in(x: Vector, ranges: Sequence[tuple[float, float]]) -> Indices:
     """The columns of `x` inside any of the ranges, ends included; all of them without ranges."""
-    inside = np.full(len(x), not len(ranges))
+    if not len(ranges):
+        return np.arange(len(x))
+    inside = np.zeros(len(x), dtype=bool)
     for low, high in map(sorted, ranges):
         here = (x >= low) & (x <= high)
         if here.sum() < 2:
@@ -218,4 +262,6 @@ def columns_in(x: Vector, ranges: Sequence[tuple[float, float]]) -> Indices:
 
 
 def breaks_in(columns: Indices) -> tuple[int, ...]:
-    return tuple(map(int, np.flatnonzero(np.diff(columns) > 1) + 1))
+    """The places among ascending `columns` at which a new range starts, after a gap."""
+    before_gaps = np.flatnonzero(np.diff(columns) > 1)
+    return tuple((before_gaps + 1).tolist())

@@ -1,4 +1,4 @@
-"""Threshold logic units, trained by error correction."""
+"""Threshold logic units, trained by error correction, after Jurs and Isenhour."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from nird.data.spectra import Mask, Matrix, Vector
 MOST_CORRECTIONS = 80_000
 # With more samples, their table of products would be too large to keep.
 _MOST_TABULATED = 3000
+# A correction goes this much further than a reflection, so that even the slightest miss moves the weights.
+_OVERSHOOT = 0.01
 
 
 class Unit(NamedTuple):
@@ -23,30 +25,50 @@ class Unit(NamedTuple):
 def train(X: Matrix, positive: Mask, start: float = 0) -> Unit:
     """Visit the samples in turn, and reflect the weights whenever one is wrong or in the dead zone.
 
-    Classes that cannot be separated end at MOST_CORRECTIONS, with the weights that made the fewest errors.
+    Every weight begins at `start`. Classes that cannot be separated end at MOST_CORRECTIONS, with the weights
+    that made the fewest errors.
     """
-    Z = np.column_stack([X, np.ones(len(X))]) * np.where(positive, 1.0, -1.0)[:, None]
-    lengths, products = np.vecdot(Z, Z), Z @ Z.T if len(Z) <= _MOST_TABULATED else None
-    # The weights are `start` plus a multiple of each sample, and the margins are kept up to date with them.
-    multiples, margins = np.zeros(len(Z)), start * Z.sum(axis=1)
-    best, fewest, at = multiples, len(Z) + 1, 0
-    corrections, converged = 0, False
+    # A pattern z gains a 1 for the intercept, and its class's sign. It is then right where its margin w z >= 1.
+    signs = np.where(positive, 1.0, -1.0)
+    Z = np.column_stack([X, np.ones(len(X))]) * signs[:, None]
+    squared_lengths = np.vecdot(Z, Z)
+    all_products = Z @ Z.T if len(Z) <= _MOST_TABULATED else None
+
+    # w is `start` plus a multiple of each pattern, and the margins are kept up to date with it.
+    multiples = np.zeros(len(Z))
+    margins = start * Z.sum(axis=1)
+    best_multiples = multiples
+    fewest_errors = len(Z) + 1
+    next_row = 0
+    corrections = 0
+    converged = False
     while corrections < MOST_CORRECTIONS:
-        short = margins < 1
-        later = int(short[at:].argmax()) + at
-        if not short[later]:
-            if (errors := int(np.count_nonzero(margins <= 0))) < fewest:
-                best, fewest = multiples.copy(), errors
-            later = int(short.argmax())
-            if converged := not short[later]:
-                best = multiples
+        # Step 1: find the next pattern that is wrong or in the dead zone.
+        failing = margins < 1
+        row = int(failing[next_row:].argmax()) + next_row
+
+        # Step 2: at the end of a pass, remember the best weights, and begin again unless all are right.
+        if not failing[row]:
+            errors = int(np.count_nonzero(margins <= 0))
+            if errors < fewest_errors:
+                best_multiples = multiples.copy()
+                fewest_errors = errors
+            row = int(failing.argmax())
+            if not failing[row]:
+                best_multiples = multiples
+                converged = True
                 break
-        step = (2 * (1 - margins[later]) + 0.01) / lengths[later]
-        multiples[later] += step
-        margins += step * (Z @ Z[later] if products is None else products[later])
-        at, corrections = min(later + 1, len(Z) - 1), corrections + 1
-    weights = start + best @ Z
-    return Unit(weights[:-1], float(weights[-1]), corrections, converged)
+
+        # Step 3: w = w + c z, with c = 2 (1 - w z) / z z, which puts the margin as far above 1 as it was below.
+        c = (2 * (1 - margins[row]) + _OVERSHOOT) / squared_lengths[row]
+        products = Z @ Z[row] if all_products is None else all_products[row]
+        multiples[row] += c
+        margins += c * products
+        corrections += 1
+        next_row = min(row + 1, len(Z) - 1)
+
+    w = start + best_multiples @ Z
+    return Unit(weights=w[:-1], intercept=float(w[-1]), corrections=corrections, converged=converged)
 
 
 def train_and_prune(X: Matrix, positive: Mask) -> tuple[Unit, Mask]:
@@ -54,11 +76,19 @@ def train_and_prune(X: Matrix, positive: Mask) -> tuple[Unit, Mask]:
 
     Gives the unit, with the corrections that it took before pruning, and the features kept.
     """
-    unit, varying = train(X, positive), np.ptp(X, axis=0) > 0
+    unit = train(X, positive)
+    varying = np.ptp(X, axis=0) > 0
     if not unit.converged:
         return unit, varying
-    size = float(np.median(np.abs(unit.weights[varying])))
-    up, down = (train(X, positive, start).weights for start in (size, -size))
-    kept = varying & (up * down > 0)
+
+    # Step 1: train from positive weights, and again from negative ones.
+    typical_weight = float(np.median(np.abs(unit.weights[varying])))
+    from_above = train(X, positive, start=typical_weight)
+    from_below = train(X, positive, start=-typical_weight)
+
+    # Step 2: keep the features on whose sign the two agree, and train on those.
+    kept = varying & (from_above.weights * from_below.weights > 0)
     pruned = train(X * kept, positive)
-    return (pruned._replace(corrections=unit.corrections), kept) if pruned.converged else (unit, varying)
+    if not pruned.converged:
+        return unit, varying
+    return pruned._replace(corrections=unit.corrections), kept

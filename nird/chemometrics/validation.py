@@ -17,6 +17,8 @@ LEAVE_ONE_OUT_UP_TO = 50
 DEFAULT_FOLDS = 10
 # Folds run together in batches whose scores take about this many numbers.
 _BATCH_NUMBERS = 4_000_000
+# Each fold of tall data takes an X'X of its own.
+_MOST_TALL_FOLDS = 20
 
 
 def assign_folds(groups: Sequence[str], cv: Folding = None, seed: int = 0, strata: Indices | None = None) -> Indices:
@@ -32,22 +34,27 @@ def assign_folds(groups: Sequence[str], cv: Folding = None, seed: int = 0, strat
         raise UsageError(f"cv must be loo or from 2 to the number of samples, {len(names)}; got {count}")
     places = np.random.default_rng(seed).permutation(len(names))
     if strata is not None:
-        stratum = np.empty(len(names), dtype=np.intp)
-        stratum[group_of_row] = strata
-        places = np.argsort(np.lexsort((places, stratum)))
+        stratum_of_group = np.empty(len(names), dtype=np.intp)
+        stratum_of_group[group_of_row] = strata
+        # Stratum after stratum, shuffled within each, so that dealing them out spreads every stratum.
+        order = np.lexsort((places, stratum_of_group))
+        places = np.argsort(order)
     return np.asarray(places[group_of_row] % count)
 
 
 def cross_predict(X: Matrix, y: Vector, factors: int, folds: Indices) -> Matrix:
     """Each sample predicted without its fold, with 1, 2, ... factors. Shape (factors, samples)."""
-    count, batch = folds.max() + 1, max(1, _BATCH_NUMBERS // (factors * len(y)))
-    if count * X.shape[1] <= 2 * len(y) and count <= 20:
+    count = folds.max() + 1
+    if count * X.shape[1] <= 2 * len(y) and count <= _MOST_TALL_FOLDS:
         return cross_predict_tall(X, y, factors, folds)
+    batch_size = max(1, _BATCH_NUMBERS // (factors * len(y)))
     predicted = np.empty((factors, len(y)))
-    for first in range(0, count, batch):
-        held_out = folds == np.arange(first, min(first + batch, count))[:, None]
+    for first in range(0, count, batch_size):
+        batch = np.arange(first, min(first + batch_size, count))
+        held_out = folds == batch[:, None]
+        fits = fit_many(X, y, factors, samples=~held_out)
         models, samples = np.nonzero(held_out)
-        predicted[:, samples] = fit_many(X, y, factors, ~held_out).predictions_of(models, samples).T
+        predicted[:, samples] = fits.predictions_of(models, samples).T
     return predicted
 
 
@@ -66,7 +73,8 @@ def cross_predict_spectra(
     for fold in range(folds.max() + 1):
         training = folds != fold
         X = preprocessing.fit(spectra[training]).apply(spectra)[:, variables]
-        predicted[:, ~training] = fit_many(X, y, factors, training[None]).predictions()[0][:, ~training]
+        fit = fit_many(X, y, factors, samples=training[None])
+        predicted[:, ~training] = fit.predictions()[0][:, ~training]
     return predicted
 
 
@@ -74,10 +82,13 @@ def choose_factors(press: Vector, samples: int) -> int:
     """The fewest factors whose PRESS is not significantly above the least (Haaland and Thomas)."""
     from scipy.special import fdtri
 
-    return int(np.argmax(press <= press.min() * fdtri(samples, samples, 0.75))) + 1
+    # PRESS(A) / PRESS(min) may be up to F(0.75; N, N).
+    limit = press.min() * fdtri(samples, samples, 0.75)
+    return int(np.argmax(press <= limit)) + 1
 
 
 def rms(values: Matrix, axis: int | None = None) -> Vector:
+    """The root mean square, of all the values or along one axis."""
     return np.asarray(np.sqrt(np.mean(np.square(values), axis=axis)))
 
 
@@ -96,14 +107,21 @@ def figures_of_merit(reference: Vector, predicted: Vector) -> dict[str, float | 
 
     An error is reference minus predicted, and the slope is that of reference on predicted.
     """
-    n, errors = len(reference), reference - predicted
-    spread, deviations = reference - reference.mean(), predicted - predicted.mean()
-    sep = float(errors.std(ddof=1)) if n > 1 else None
+    errors = reference - predicted
+    centred_reference = reference - reference.mean()
+    centred_predicted = predicted - predicted.mean()
+    sep = float(errors.std(ddof=1)) if len(reference) > 1 else None
+    r2 = None
+    if centred_reference.any():
+        r2 = float(1 - errors @ errors / (centred_reference @ centred_reference))
+    slope = None
+    if centred_predicted.any():
+        slope = float(centred_reference @ centred_predicted / (centred_predicted @ centred_predicted))
     return {
         "rmsep": float(rms(errors)),
-        "r2": float(1 - errors @ errors / (spread @ spread)) if spread.any() else None,
+        "r2": r2,
         "bias": float(errors.mean()),
         "sep": sep,
-        "slope": float(spread @ deviations / (deviations @ deviations)) if deviations.any() else None,
+        "slope": slope,
         "rpd": float(reference.std(ddof=1) / sep) if sep else None,
     }
