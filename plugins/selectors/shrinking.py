@@ -9,21 +9,54 @@ from nird import Mask, Matrix, SelectionProblem, Vector, report_progress
 BEST_SHARE = 0.1
 
 
-def shrink(
+def shrink_variables(
     problem: SelectionProblem, weights: Vector, reweight: Callable[[Matrix], Vector], subsets: int, rounds: int
 ) -> Mask:
-    """The subset with the least RMSECV of all rounds. Each round draws as many as the last one's held."""
-    draws, best_error, best = len(weights), np.inf, weights > 0
+    """Search for the best variables by drawing ever smaller subsets, weighted by the best of the round before.
+
+    Parameters
+    ----------
+    problem : SelectionProblem
+        The data, and the source of chance.
+    weights : shape (variables,)
+        Proportional to each variable's chance in the first round: none below 0, and not all 0.
+    reweight : function
+        Takes the PLS coefficients of the best tenth of a round's subsets, of shape (best, variables) and 0 outside
+        a subset, and gives the next round's weights. It gets at least two rows.
+    subsets : int
+        How many subsets a round draws; 2 or more.
+    rounds : int
+        The most rounds. The search ends sooner once the subsets are down to one variable.
+
+    Returns
+    -------
+    booleans of shape (variables,)
+        The subset with the least RMSECV of all rounds.
+    """
+    best_count = max(2, round(BEST_SHARE * subsets))
+    best_subset = weights > 0
+    least_rmsecv = np.inf
+    draws = len(weights)
     for _ in range(rounds):
+        # Step 1: draw subsets by weighted bootstrap.
         drawn = problem.draw_variables(subsets, draws, weights)
-        errors, factors = problem.cross_validate(drawn)
-        order = np.argsort(errors, kind="stable")[: max(2, round(BEST_SHARE * subsets))]
-        if errors[order[0]] < best_error:
-            best_error, best = errors[order[0]], drawn[order[0]]
+
+        # Step 2: cross-validate them, and remember the best so far.
+        rmsecv, factors = problem.cross_validate(drawn)
+        best = np.argsort(rmsecv, kind="stable")[:best_count]
+        winner = best[0]
+        if rmsecv[winner] < least_rmsecv:
+            least_rmsecv = rmsecv[winner]
+            best_subset = drawn[winner]
         if draws == 1:
             break
-        weights = reweight(problem.subset_coefficients(drawn[order], factors[order]))
-        draws = min(draws - 1, int(drawn.sum(axis=1).mean()))
+
+        # Step 3: new weights from the best subsets' coefficients.
+        weights = reweight(problem.subset_coefficients(drawn[best], factors[best]))
+
+        # Step 4: next draw as many variables as these subsets held on average, and always fewer than before.
+        mean_size = int(drawn.sum(axis=1).mean())
+        draws = min(draws - 1, mean_size)
         report_progress("Selecting variables", 1 - np.log(draws) / np.log(len(weights)))
     report_progress("Selecting variables", 1)
-    return best
+    return best_subset

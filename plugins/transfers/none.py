@@ -10,9 +10,11 @@ class NoTransfer(TransferMethod):
     is_baseline = True
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
+        """There is nothing to learn."""
         return {}
 
 
 @hookimpl
 def nird_transfer_methods() -> list[type[TransferMethod]]:
+    """Register the method `none`."""
     return [NoTransfer]

@@ -16,11 +16,18 @@ class PiecewiseDirectStandardisation(TransferMethod):
 
     Neighbouring channels are nearly collinear, so each window is a ridge regression of the difference between
     the instruments: a large ridge leaves the mean difference alone.
+
+    Parameters
+    ----------
+    window : int
+        The window's width in channels; odd, from 1 to 201. Cross-validated unless set.
+    ridge : float
+        The penalty, as a share of the window's variance; 0 or more. Cross-validated unless set.
     """
 
     name = "pds"
-    window: int = 11  # channels; odd
-    ridge: float = 1e-2  # as a share of the window's variance
+    window: int = 11
+    ridge: float = 1e-2
 
     def __post_init__(self) -> None:
         if self.window % 2 == 0 or not 1 <= self.window <= 201:
@@ -30,30 +37,45 @@ class PiecewiseDirectStandardisation(TransferMethod):
 
     @classmethod
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
+        """Ridges from the strongest, and windows from the narrowest."""
         return {"ridge": [100, 1, 1e-1, 1e-2, 1e-3, 1e-4], "window": [5, 15]}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
+        """The band of the transfer matrix F, of shape (points, window). Every window is solved in one batch."""
         centre = standards.slave.mean(axis=0)
-        difference = standards.master - standards.slave
-        # (points, window, standards): every window is solved in one batch.
-        windows = self._windows((standards.slave - centre).T, axis=0).mT
-        gram = windows @ windows.mT
+        differences = standards.master - standards.slave
+
+        # Step 1: for each channel i, the centred slave channels W_i around it. Shape (points, window, standards).
+        W = self._windows((standards.slave - centre).T, axis=0).mT
+
+        # Step 2: W_i W_i' + penalty_i I. The floors keep ridge 0 and constant channels solvable.
+        gram = W @ W.mT
         variance = np.trace(gram, axis1=1, axis2=2)
-        # The floors keep ridge 0 and constant channels solvable.
         penalty = (self.ridge + 1e-13) * variance + np.finfo(float).tiny
-        np.einsum("pii->pi", gram)[:] += penalty[:, None]
-        band = np.linalg.solve(gram, windows @ np.ascontiguousarray(difference.T)[:, :, None])[:, :, 0]
-        return {"centre": centre, "offset": difference.mean(axis=0), "band": band}
+        diagonals = np.einsum("pii->pi", gram)  # a view
+        diagonals += penalty[:, None]
+
+        # Step 3: regress the differences d_i on the window, b_i = (W_i W_i' + penalty_i I)^-1 W_i d_i.
+        d = np.ascontiguousarray(differences.T)[:, :, None]
+        band = np.linalg.solve(gram, W @ d)[:, :, 0]
+        return {"centre": centre, "offset": differences.mean(axis=0), "band": band}
 
     def transform(self, fitted: Arrays, spectra: Matrix) -> Matrix:
-        correction: Matrix = np.einsum("npw,pw->np", self._windows(spectra - fitted["centre"], axis=1), fitted["band"])
+        """Add the mean difference, and the difference that each window predicts."""
+        windows = self._windows(spectra - fitted["centre"], axis=1)
+        correction: Matrix = np.einsum("npw,pw->np", windows, fitted["band"])
         return spectra + fitted["offset"] + correction
 
     def _windows(self, values: Matrix, axis: int) -> Matrix:
-        padding = [(self.window // 2,) * 2 if each == axis else (0, 0) for each in range(2)]
-        return sliding_window_view(np.pad(np.ascontiguousarray(values), padding), self.window, axis=axis)
+        """The window around each channel along `axis`, as a new last axis. It holds 0 beyond the ends."""
+        half = self.window // 2
+        padding = [(0, 0), (0, 0)]
+        padding[axis] = (half, half)
+        padded = np.pad(np.ascontiguousarray(values), padding)
+        return sliding_window_view(padded, self.window, axis=axis)
 
 
 @hookimpl
 def nird_transfer_methods() -> list[type[TransferMethod]]:
+    """Register the method `pds`."""
     return [PiecewiseDirectStandardisation]

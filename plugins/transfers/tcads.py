@@ -17,17 +17,30 @@ from nird import Arrays, Matrix, Model, Standards, TransferMethod, hookimpl, pri
 class TransferComponents(TransferMethod):
     """Project both instruments onto components in which their means agree, then standardise there.
 
-    The paper drops what the components do not describe. Few standards give too few components for that, so
-    `remainder=keep` carries it over with the mean difference added.
+    Parameters
+    ----------
+    components : int
+        How many transfer components; 1 or more, and well below the number of standards. Cross-validated unless set.
+    mu : float
+        The regularisation, as a share of the squared distance between the instruments' means; above 0.
+        Smaller suppresses that distance harder.
+    remainder : "keep" or "drop"
+        What becomes of the part of a spectrum that the components do not describe. The paper drops it. Few
+        standards give too few components for that, so "keep" carries it over with the mean difference added.
+        Cross-validated unless set.
+    kernel : "linear" or "rbf"
+        Find the components among the spectra themselves, or among their Gaussian similarities to the standards.
+    gamma : float
+        For "rbf" only: how fast similarity falls, per mean squared distance between the standards; above 0.
     """
 
     name = "tcads"
     needs_calibration = True
     components: int = 8
-    mu: float = 1e-5  # as a share of the squared distance between the means; smaller suppresses it harder
+    mu: float = 1e-5
     remainder: Literal["keep", "drop"] = "keep"
     kernel: Literal["linear", "rbf"] = "linear"
-    gamma: float = 0.01  # rbf only: per mean squared distance between the standards
+    gamma: float = 0.01
 
     def __post_init__(self) -> None:
         if not (self.components >= 1 and self.mu > 0 and self.gamma > 0):
@@ -37,32 +50,53 @@ class TransferComponents(TransferMethod):
 
     @classmethod
     def candidates(cls, standards: Standards) -> Mapping[str, Sequence[Any]]:
+        """From the fewest components, with the remainder kept and dropped."""
         # The method explodes as the components near the number of standards, and with one, whose sign can flip.
         most = max(2, int(0.7 * len(standards)))
         counts = [count for count in (2, 4, 6, 8, 10, 12, 14, 17, 20, 25, 30) if count <= most]
         return {"components": counts, "remainder": ["keep", "drop"]}
 
     def fit(self, standards: Standards, model: Model) -> Arrays:
-        stacked = _unit(np.vstack([standards.master, standards.slave]))
+        """The components A, the standardisation F among them, and the way `back` to a master spectrum."""
         fitted: dict[str, Any] = {}
+
+        # Step 1: X stacks both instruments' standards, at unit length.
+        stacked = _unit_length(np.vstack([standards.master, standards.slave]))
         if self.kernel == "rbf":
-            fitted = {"anchors": stacked, "gamma": self.gamma / (2 * stacked.var(axis=0).sum())}
+            mean_squared_distance = 2 * stacked.var(axis=0).sum()
+            fitted["anchors"] = stacked
+            fitted["gamma"] = self.gamma / mean_squared_distance
         X = self._features(fitted, stacked)
-        # A: the leading eigenvectors of (e e' + mu I)^-1 Xc' Xc, found by whitening along e.
-        e = X[: len(standards)].mean(axis=0) - X[len(standards) :].mean(axis=0)
-        shrink = (1 - np.sqrt(self.mu / (1 + self.mu))) * e / max(e @ e, np.finfo(float).tiny)
-        Xc = X - X.mean(axis=0)
-        V = principal_axes(Xc - np.outer(Xc @ e, shrink))[1][: self.components]
-        fitted["A"] = _unit(V - np.outer(V @ e, shrink)).T
-        Zm, Zs, Zc = (self._project(fitted, each) for each in (standards.master, standards.slave, model.calibration))
+
+        # Step 2: the transfer components A.
+        fitted["A"] = self._transfer_components(X)
+
+        # Step 3: direct standardisation of the projections, F = pinv(Zs) Zm.
+        Zm = self._project(fitted, standards.master)
+        Zs = self._project(fitted, standards.slave)
         fitted["F"] = np.linalg.pinv(Zs) @ Zm
+
+        # Step 4, not in the paper: back to master spectra, leaving no mean difference on the standards.
+        Zc = self._project(fitted, model.calibration)
         fitted["back"] = np.linalg.pinv(Zc) @ model.calibration
         fitted["offset"] = (standards.master - standards.slave).mean(axis=0)
         fitted["bias"] = (standards.master - self._standardise(fitted, standards.slave)).mean(axis=0)
         return fitted
 
     def transform(self, fitted: Arrays, spectra: Matrix) -> Matrix:
+        """Project, standardise, and map back."""
         return self._standardise(fitted, spectra) + fitted["bias"]
+
+    def _transfer_components(self, X: Matrix) -> Matrix:
+        """The leading eigenvectors of (e e' + mu I)^-1 Xc' Xc, as columns. X has the master's rows first."""
+        master, slave = np.split(X, 2)
+        e = master.mean(axis=0) - slave.mean(axis=0)
+        Xc = X - X.mean(axis=0)
+        # But for a factor, (e e' + mu I)^-1/2 is I - e shrinkage'. Whitened by it, this is a problem of PCA.
+        shrinkage = (1 - np.sqrt(self.mu / (1 + self.mu))) * e / max(e @ e, np.finfo(float).tiny)
+        _, axes = principal_axes(Xc - np.outer(Xc @ e, shrinkage))
+        V = axes[: self.components]
+        return _unit_length(V - np.outer(V @ e, shrinkage)).T
 
     def _standardise(self, fitted: Arrays, spectra: Matrix) -> Matrix:
         z = self._project(fitted, spectra) @ fitted["F"]
@@ -72,18 +106,23 @@ class TransferComponents(TransferMethod):
         return shifted + (z - self._project(fitted, shifted)) @ fitted["back"]
 
     def _project(self, fitted: Arrays, spectra: Matrix) -> Matrix:
-        return _unit(self._features(fitted, _unit(spectra)) @ fitted["A"])
+        """z = unit(unit(x) A)."""
+        features = self._features(fitted, _unit_length(spectra))
+        return _unit_length(features @ fitted["A"])
 
     def _features(self, fitted: Arrays, unit_spectra: Matrix) -> Matrix:
         if self.kernel == "linear":
             return unit_spectra
-        return np.asarray(np.exp(-fitted["gamma"] * (2 - 2 * unit_spectra @ fitted["anchors"].T)))
+        squared_distances = 2 - 2 * unit_spectra @ fitted["anchors"].T
+        return np.asarray(np.exp(-fitted["gamma"] * squared_distances))
 
 
-def _unit(rows: Matrix) -> Matrix:
-    return np.asarray(rows / np.maximum(np.sqrt(np.vecdot(rows, rows)), np.finfo(float).tiny)[:, None])
+def _unit_length(rows: Matrix) -> Matrix:
+    lengths = np.sqrt(np.vecdot(rows, rows))
+    return np.asarray(rows / np.maximum(lengths, np.finfo(float).tiny)[:, None])
 
 
 @hookimpl
 def nird_transfer_methods() -> list[type[TransferMethod]]:
+    """Register the method `tcads`."""
     return [TransferComponents]
