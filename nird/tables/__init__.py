@@ -1,4 +1,7 @@
-"""Tables of spectra or reference values, in any layout. Reader plugins build on these names."""
+"""Tables of spectra or reference values, in any layout. Reader plugins build on these names.
+
+A `DataError` raised here names the line at fault where there is one, and leaves naming the file to nird.
+"""
 
 from nird.tables.details import parse_time, sample_ids, title_facts
 from nird.tables.exports import (

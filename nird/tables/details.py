@@ -20,38 +20,70 @@ _TIME = re.compile(
 )
 _SUMMARY = re.compile(r"(?:total|sum|summe|mean|average|mittelwert|median|min|max|sd|st ?dev):?", re.IGNORECASE)
 _FACT = re.compile(r'[#/%!" ]*([^\W\d][^:=,;\t|"]{0,60})"?[:=,;\t|][,;\t|" ]*(.*)')
+# The doubt that `role` has of a bare "Name", which in a header may be the operator's or the method's.
+_BARE_NAME_DOUBT = 4
 
 
 def parse_time(text: str, leading: Literal["day", "month"] | None = None) -> datetime | None:
-    """A date with a time of day, else None. 01/02/2024 is read only if the format says which part is `leading`."""
-    if not (match := _TIME.fullmatch(text)):
+    """A date with a time of day, such as 2024-02-01T10:30:00Z, 01.02.2024 10:30 or Feb 1, 2024 10:30 AM.
+
+    Parameters
+    ----------
+    text : str
+        The date, with a year of four digits, and then the time. Seconds and a zone are optional.
+    leading : "day" or "month", optional
+        Which comes first in this format, where the text does not show it. Without it 01/02/2024 is not read.
+
+    Returns
+    -------
+    datetime or None
+        With a zone only if the text states one. None for anything else, such as a date alone.
+    """
+    match = _TIME.fullmatch(text)
+    if not match:
         return None
     first, mark, second, third, hour, minute, seconds, half, zone = match.groups()
-    if len(first) == 4 and first.isdigit():
-        year, month, day = first, second, third
-    elif len(third) != 4:
+    date = _year_month_day((first, second, third), mark, leading)
+    if date is None:
         return None
-    elif first.isalpha() or (second.isdigit() and int(second) > 12):
-        year, month, day = third, first, second
-    elif second.isalpha() or mark == "." or (first.isdigit() and (int(first) > 12 or first == second)):
-        year, month, day = third, second, first
-    elif leading:
-        year, month, day = (third, second, first) if leading == "day" else (third, first, second)
-    else:
-        return None
+    year, month, day = date
+    offset = zone or ""
+    if offset.isalpha():
+        offset = "Z"
     try:
-        number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
-        hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-        offset = "Z" if zone and zone.isalpha() else zone or ""
-        return datetime.fromisoformat(f"{year}-{number:02}-{int(day):02}T{hours:02}:{minute}{seconds or ''}{offset}")
+        month_number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
+        hours = int(hour)
+        if half:
+            hours = hours % 12 + (12 if half.lower() == "pm" else 0)
+        iso_date = f"{year}-{month_number:02}-{int(day):02}"
+        return datetime.fromisoformat(f"{iso_date}T{hours:02}:{minute}{seconds or ''}{offset}")
     except ValueError:
         return None
+
+
+def _year_month_day(parts: tuple[str, str, str], mark: str, leading: str | None) -> tuple[str, str, str] | None:
+    """A date's parts in that order, or None if nothing shows which is which."""
+    first, second, third = parts
+    if len(first) == 4 and first.isdigit():
+        return parts
+    if len(third) != 4:
+        return None
+    month_first = (third, first, second)
+    day_first = (third, second, first)
+    if first.isalpha() or (second.isdigit() and int(second) > 12):
+        return month_first
+    if second.isalpha() or mark == "." or (first.isdigit() and (int(first) > 12 or first == second)):
+        return day_first
+    if not leading:
+        return None
+    return day_first if leading == "day" else month_first
 
 
 def scan_from(facts: Mapping[str, str]) -> Scan:
     """Sort facts, by their headings, into a scan's time, serial number, product and other metadata."""
     known: dict[str, str] = {}
-    metadata, times = {}, []
+    metadata = {}
+    times = []
     for heading, text in facts.items():
         what = role(heading)[0]
         if what in ("serial", "product") and not known.get(what):
@@ -60,15 +92,37 @@ def scan_from(facts: Mapping[str, str]) -> Scan:
             metadata[heading] = text
             if what == "time":
                 times.append(text)
-    moments = map(parse_time, [*times, " ".join(times), " ".join(reversed(times))] if times else [])
-    return Scan(next(filter(None, moments), None), known.get("serial", ""), known.get("product", ""), metadata)
+    return Scan(_first_time(times), known.get("serial", ""), known.get("product", ""), metadata)
+
+
+def _first_time(texts: Sequence[str]) -> datetime | None:
+    """A date and a time may stand in one cell, or in two in either order."""
+    if not texts:
+        return None
+    for text in (*texts, " ".join(texts), " ".join(reversed(texts))):
+        moment = parse_time(text)
+        if moment:
+            return moment
+    return None
 
 
 def title_facts(titles: Iterable[Line]) -> dict[str, str]:
-    """The `key: value` lines above a table."""
+    """The facts in the lines above a table, written as `key: value`, `key=value` or two cells.
+
+    Parameters
+    ----------
+    titles : lines
+        Such as those that `header_lines` gives. A line that states no fact is passed over.
+
+    Returns
+    -------
+    dict
+        Each value by its key, both as text. Of two with the same key, the first counts.
+    """
     facts: dict[str, str] = {}
     for line in titles:
-        if match := _FACT.match(line.text[:1000]):
+        match = _FACT.match(line.text[:1000])
+        if match:
             facts.setdefault(match[1].strip(), match[2].rstrip(',;\t|" '))
     return facts
 
@@ -84,31 +138,50 @@ def stated_in_titles(facts: Mapping[str, str], points: int) -> tuple[str, XUnit,
             unit = stated_unit(text)
         if re.fullmatch(r"y[ _-]?(?:axis)? ?units?|y[ _-]?axis", key, re.IGNORECASE):
             kind = stated_kind(text, alone=True)
-    # A bare "Name" in a header may be the operator's or the method's.
-    keys = sorted((key for key in facts if role(key)[0] == "id" and role(key)[1] < 4 and facts[key]), key=role)
-    return facts[keys[0]] if keys else "", unit, kind
+    id_keys = [key for key in facts if role(key)[0] == "id" and role(key)[1] < _BARE_NAME_DOUBT and facts[key]]
+    sample_id = facts[min(id_keys, key=role)] if id_keys else ""
+    return sample_id, unit, kind
 
 
 def id_column(headings: Sequence[str], columns: Sequence[Sequence[str]]) -> int | None:
     """The column of sample IDs: by its heading, or else the first that holds names."""
     roles = [role(heading) for heading in headings]
-    if headed := [index for index, (what, _) in enumerate(roles) if what == "id" and any(columns[index])]:
-        return min(headed, key=roles.__getitem__)
-    if any(what == "id" for what, _ in roles):
-        return None
+    headed = [index for index, (what, _) in enumerate(roles) if what == "id"]
+    if headed:
+        filled = [index for index in headed if any(columns[index])]
+        return min(filled, key=roles.__getitem__, default=None)
     free = [index for index, (what, _) in enumerate(roles) if what in ("", "row") and any(columns[index])]
     named = [index for index in free if _holds_names(columns[index])]
-    if free and free[0] not in named:
-        cells = columns[free[0]]
-        counting = any(list(cells) == [str(n) for n in range(start, start + len(cells))] for start in (0, 1))
-        if all(cell.isdecimal() for cell in cells) and not counting:
-            coded = all(len(cell) > 4 for cell in cells) or any(cell[0] == "0" != cell for cell in cells)
-            if coded or not headings[free[0]] or roles[free[0]][0] == "row":
-                return free[0]
+    if free and free[0] not in named and _holds_sample_numbers(headings[free[0]], columns[free[0]]):
+        return free[0]
     return named[0] if named else None
 
 
+def _holds_sample_numbers(heading: str, cells: Sequence[str]) -> bool:
+    """Whether these are whole numbers that neither count the rows nor look like a measured value."""
+    counting = any(list(cells) == [str(number) for number in range(start, start + len(cells))] for start in (0, 1))
+    if counting or not all(cell.isdecimal() for cell in cells):
+        return False
+    long_codes = all(len(cell) > 4 for cell in cells)
+    zero_padded = any(cell.startswith("0") and cell != "0" for cell in cells)
+    return long_codes or zero_padded or not heading or role(heading)[0] == "row"
+
+
 def sample_ids(cells: Sequence[str], line_numbers: Sequence[int]) -> Sequence[str]:
+    """A column of sample IDs, checked for gaps.
+
+    Parameters
+    ----------
+    cells : sequence of str
+        The ID of each row. They are returned as they are.
+    line_numbers : sequence of int
+        The line of each row, for the error.
+
+    Raises
+    ------
+    DataError
+        If one is empty.
+    """
     if "" in cells:
         raise DataError(f"line {line_numbers[cells.index('')]} has no sample ID")
     return cells
@@ -124,4 +197,5 @@ def without_summaries(first_cells: Sequence[str]) -> int:
 
 def _holds_names(cells: Sequence[str]) -> bool:
     present = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(not is_number(cell.lstrip("<>").rstrip("% ")) for cell in present) > len(present)
+    names = [cell for cell in present if not is_number(cell.lstrip("<>").rstrip("% "))]
+    return 2 * len(names) > len(present)

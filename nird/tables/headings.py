@@ -11,17 +11,12 @@ from nird.tables.numbers import is_number
 _SAMPLE = "(?:samples?|probe|proben|echantillon|muestra|amostra|campione|specimen|样品|样本|образец)"
 _LABEL = "(?:id|no|nr|num|number|nummer|numero|code|name|nom|label|identifier|ref|编号|名称)"
 # The surest first.
-_IDS = tuple(
-    map(
-        re.compile,
-        (
-            f"{_SAMPLE}id|id{_SAMPLE}",
-            f"{_SAMPLE}{_LABEL}|{_LABEL}(?:de|d|of)?{_SAMPLE}",
-            _SAMPLE,
-            f"ids?|identifier|barcode|(?:lab|lims){_LABEL}|编号",
-            "name|nom|filename|spectrumname",
-        ),
-    )
+_IDS = (
+    re.compile(f"{_SAMPLE}id|id{_SAMPLE}"),
+    re.compile(f"{_SAMPLE}{_LABEL}|{_LABEL}(?:de|d|of)?{_SAMPLE}"),
+    re.compile(_SAMPLE),
+    re.compile(f"ids?|identifier|barcode|(?:lab|lims){_LABEL}|编号"),
+    re.compile("name|nom|filename|spectrumname"),
 )
 _ROLES = {
     "time": r"date|time|datetime|dateandtime|timestamp|datum|zeit|uhrzeit|heure|horodatage|fecha|hora"
@@ -70,16 +65,31 @@ def _folded(text: str) -> str:
 @lru_cache(maxsize=4096)
 def role(heading: str) -> tuple[str, int]:
     """What a column holds ("id", a key of _ROLES, or ""), and the doubt of it."""
-    key = re.sub(r"[\W_]", "", re.sub(r"\(.*\)|\[.*\]", "", _folded(heading)))
+    without_brackets = re.sub(r"\(.*\)|\[.*\]", "", _folded(heading))
+    key = re.sub(r"[\W_]", "", without_brackets)
     for doubt, pattern in enumerate(_IDS):
         if pattern.fullmatch(key):
             return "id", doubt
-    return next((name for name, pattern in _ROLES.items() if re.fullmatch(pattern, key)), ""), 0
+    for name, expression in _ROLES.items():
+        if re.fullmatch(expression, key):
+            return name, 0
+    return "", 0
 
 
 @lru_cache(maxsize=4096)
 def stated_unit(heading: str) -> XUnit:
-    """The axis unit that a heading names."""
+    """The axis unit that a heading names.
+
+    Parameters
+    ----------
+    heading : str
+        Such as "Wavelength (nm)" or "Wellenzahl", in any case.
+
+    Returns
+    -------
+    XUnit
+        "nm", "cm-1", "um" or "m/z"; "other" for a Raman shift; else "unknown", as for a bare "Wavelength".
+    """
     text = _folded(heading)
     if "raman" in text:
         return "other"
@@ -88,24 +98,41 @@ def stated_unit(heading: str) -> XUnit:
 
 @lru_cache(maxsize=4096)
 def names_axis(heading: str) -> bool:
+    """Whether the heading is that of an axis, by a unit or by a word such as wavelength."""
     return stated_unit(heading) != "unknown" or bool(_word(_AXIS).search(_folded(heading)))
 
 
 @lru_cache(maxsize=4096)
 def stated_kind(heading: str, *, alone: bool = False) -> YKind:
-    """The signal kind that a heading names. A bare A, R or T counts only `alone`: it may name a sample."""
+    """The signal kind that a heading names.
+
+    Parameters
+    ----------
+    heading : str
+        Such as "Absorbance", "log(1/R)" or "%T", in any case.
+    alone : bool
+        Whether this is the only signal. Only then does a bare A, R or T count: among several it may name a sample.
+
+    Returns
+    -------
+    YKind
+        Such as "absorbance" or "percent_transmittance"; "unknown" if it names none.
+    """
     text = _folded(heading)
     percent = "%" in text or "percent" in text
     kind = next((kind for kind, pattern in _KINDS.items() if _word(pattern).search(text)), None)
     if kind is None and (alone or percent):
         kind = _LETTERS.get(text.strip("% ()[]"))
-    return "unknown" if kind is None else _PERCENT.get(kind, kind) if percent else kind
+    if kind is None:
+        return "unknown"
+    return _PERCENT.get(kind, kind) if percent else kind
 
 
 @lru_cache(maxsize=4096)
 def names_sample(heading: str, *, alone: bool = False) -> bool:
     """Whether the heading of a signal says more than what kind of signal it is."""
-    rest = _word("|".join([*_KINDS.values(), _FILLER])).sub("", _folded(heading)).strip("%()[]_:#. ")
+    signal_words = _word("|".join([*_KINDS.values(), _FILLER]))
+    rest = signal_words.sub("", _folded(heading)).strip("%()[]_:#. ")
     return bool(rest) and not (rest in _LETTERS and stated_kind(heading, alone=alone) != "unknown")
 
 
@@ -114,7 +141,10 @@ def position(heading: str) -> tuple[str, str, str] | None:
     if is_number(heading):
         return "", heading, ""
     match = _POSITION.fullmatch(heading) if len(heading) < 60 else None
-    return (match[1] or "", match[2], match[3] or "") if match and is_number(match[2]) else None
+    if not match or not is_number(match[2]):
+        return None
+    prefix, number, unit = match.groups(default="")
+    return prefix, number, unit
 
 
 def agreed_unit(*units: XUnit) -> XUnit:

@@ -1,14 +1,14 @@
 """Finding the numbers in a table, and whether its spectra lie in rows or in columns."""
 
 import re
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from nird.data.source import DEFAULT_SETTINGS, MAX_POINTS, ReadSettings
 from nird.data.spectra import Spectra
 from nird.errors import DataError
-from nird.tables.axis import MAX_POSITION, Header, header_of, is_axis, is_counting, is_wavelengths
+from nird.tables.axis import MAX_POSITION, MAX_SIGNAL, Header, header_of, is_axis, is_counting, is_wavelengths
 from nird.tables.columns import read_columns
 from nird.tables.details import title_facts
 from nird.tables.headings import names_axis, role
@@ -21,16 +21,34 @@ _JCAMP = re.compile(r"\s*##\s*(?:JCAMP.?DX|XYDATA|NTUPLES)\s*=", re.IGNORECASE)
 
 
 def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spectra:
-    """The spectra in a table of any layout."""
+    """The spectra in a table of any layout: in rows under wavelengths, or in columns beside them.
+
+    Lines above the numbers may state facts, such as the sample ID or the unit, which are kept.
+
+    Parameters
+    ----------
+    table : Table
+        The whole file, with any title lines.
+    settings : ReadSettings
+        `source.settings`, for the limits on size, and for the `block` that chooses among columns.
+
+    Returns
+    -------
+    Spectra
+        The values as written. The axis unit and the signal kind are "unknown" unless the table states them.
+
+    Raises
+    ------
+    DataError
+        If it holds no spectra, is damaged or too large, or could be read in two ways.
+    """
     titles: list[Line] = []
     lines = islice(table.lines(), MAX_TITLE_LINES)
-    following = next(lines, None)
-    while line := following:
-        following = next(lines, None)
+    for line, following in pairwise(chain(lines, [None])):
+        assert line is not None
         if _JCAMP.match(line.text):
             raise DataError("it is a JCAMP-DX file, which the table reader does not read")
-        if len(line.text) > 2 * MAX_POINTS and (cells := line.text.count(table.separator)) > MAX_POINTS + 1000:
-            settings.check_size(0, cells)
+        _check_width(table, line, settings)
         if len(line.text) < 40 and _is_values(table, line) and _is_pair(table, line, following):
             return read_columns(table, titles, line, settings)
         if titles and _starts_columns(table, titles[-1], line, following):
@@ -44,6 +62,14 @@ def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spe
             raise DataError(f"line {line.number} holds values, but there is no header of wavelengths above it")
         titles.append(line)
     raise DataError("it holds no spectra: there is no header of wavelengths, and no column of them")
+
+
+def _check_width(table: Table, line: Line, settings: ReadSettings) -> None:
+    """Refuse a line of far too many cells before it is split."""
+    if len(line.text) > 2 * MAX_POINTS:
+        cells = line.text.count(table.separator)
+        if cells > MAX_POINTS + 1000:
+            settings.check_size(0, cells)
 
 
 def _header(table: Table, line: Line) -> Header | None:
@@ -63,12 +89,15 @@ def _starts_columns(table: Table, above: Line, line: Line, following: Line | Non
     """Whether an axis heading has numbers under it, whatever stands beside them."""
     if following is None or not names_axis(above.text):
         return False
-    headings, cells, below = (table.cells(each) for each in (above, line, following))
+    headings = table.cells(above)
+    cells = table.cells(line)
+    below = table.cells(following)
     if not 1 < len(headings) == len(cells) == len(below):
         return False
-    return any(
-        names_axis(headings[at]) and is_number(cells[at]) and is_number(below[at]) for at in (0, 1)
-    ) and not is_wavelengths(_header(table, line))
+    has_axis_column = any(
+        names_axis(headings[column]) and is_number(cells[column]) and is_number(below[column]) for column in (0, 1)
+    )
+    return has_axis_column and not is_wavelengths(_header(table, line))
 
 
 def _is_pair(table: Table, line: Line, following: Line | None) -> bool:
@@ -78,8 +107,9 @@ def _is_pair(table: Table, line: Line, following: Line | None) -> bool:
 
 
 def _heads_rows(table: Table, line: Line, header: Header, following: Line | None) -> bool:
+    """Whether this header has a spectrum on each line under it."""
     # Under a telling heading, wavelengths may come in any order.
-    if not header.ordered and not (header.labelled and header.x.min() > 150 and header.x.max() < MAX_POSITION):
+    if not header.ordered and not (header.labelled and header.x.min() > MAX_SIGNAL and header.x.max() < MAX_POSITION):
         return False
     if following is None:
         return header.labelled or len(header.x) > 2
@@ -100,7 +130,7 @@ def _heads_columns(table: Table, line: Line, header: Header) -> bool:
     corner = header.before[0]
     if role(corner)[0] == "id" and (is_wavelengths(header) or not "".join(header.positions).isdigit()):
         return False
-    below = [table.cells(each)[0] for each in islice(table.lines(line), 1, 12)]
+    below = [table.cells(later)[0] for later in islice(table.lines(line), 1, 12)]
     if len(below) < 2 or not all(map(is_number, below)):
         return False
     if names_axis(corner):

@@ -29,23 +29,28 @@ _PLAIN = str.maketrans("−", "-", _SPACES)
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number, with either decimal mark and any thousands separator."""
     return len(cell) < 100 and _NUMBER.fullmatch(cell) is not None
 
 
 def is_missing(cell: str) -> bool:
+    """Whether the cell is empty, says so as NA does, or holds a spreadsheet's error."""
     return cell.lower() in MISSING or _SPREADSHEET_ERROR.fullmatch(cell) is not None
 
 
 def parse_plain(lines: list[str], separator: str) -> Matrix | None:
     """Lines of nothing but plain numbers, with no Python for each cell. None where they need a closer look."""
     # Each cell takes a character and a separator, so short rows under a long first one stop here.
-    if any(map(str.isspace, lines)) or min(map(len, lines)) <= lines[0].count(separator) * (separator != " "):
+    shortest = min(map(len, lines))
+    separators = 0 if separator == " " else lines[0].count(separator)
+    if any(map(str.isspace, lines)) or shortest <= separators:
         return None
     if separator != "," and "," in lines[0]:
         if any("." in line for line in lines) or not _SURE_COMMA.search(lines[0]):
             return None
         lines = [line.replace(",", ".") for line in lines]
-    if (values := _as_json(lines, separator)) is not None:
+    values = _as_json(lines, separator)
+    if values is not None:
         return values
     try:
         delimiter = None if separator == " " else separator
@@ -76,33 +81,59 @@ def parse_cells(rows: Sequence[Sequence[str]], line_numbers: Sequence[int], sepa
     numbers = {cell for cell in cells if is_number(cell)}
 
     def first_of(wrong: set[str]) -> str:
-        line, cell = next((n, c) for n, row in zip(line_numbers, rows, strict=True) for c in row if c in wrong)
+        numbered_cells = ((line, cell) for line, row in zip(line_numbers, rows, strict=True) for cell in row)
+        line, cell = next((line, cell) for line, cell in numbered_cells if cell in wrong)
         return f'line {line} has "{cell[:40]}"'
 
-    if texts := {cell for cell in cells - numbers if not is_missing(cell)}:
+    texts = {cell for cell in cells - numbers if not is_missing(cell)}
+    if texts:
         raise DataError(f"{first_of(texts)} where a number should be")
-    two_ways = {cell: match[1] for cell in numbers if (match := _TWO_WAYS.fullmatch(cell))}
-    values = dict.fromkeys(cells - numbers, np.nan)
-    decimal: set[str] = set()
-    grouping: set[str] = set()
-    for cell in numbers - two_ways.keys():
-        mark = max(".,", key=cell.rfind)
-        groups = mark if cell.count(mark) > 1 else ".,".replace(mark, "")
-        grouping.update(groups if groups in cell else "")
-        decimal.update(mark if cell.count(mark) == 1 else "")
-        values[cell] = _value(cell, groups)
-    if not decimal and not grouping and len(marks := set(two_ways.values())) == 1:
-        # Semicolons go with decimal commas, and 987 beside 1.234 looks like thousands there.
-        small = separator == ";" and any(cell.isdigit() and len(cell) == 3 for cell in numbers)
-        decimal = marks & ({","} if small else {".", ","} if separator == ";" else {"."})
-    if unclear := {cell for cell, mark in two_ways.items() if (mark in decimal) == (mark in grouping)}:
+
+    # The numbers that can be read only one way show what each mark means in the others.
+    ambiguous_marks = {match[0]: match[1] for match in map(_TWO_WAYS.fullmatch, numbers) if match}
+    values, decimal_marks, grouping_marks = _read_unambiguous(numbers - ambiguous_marks.keys())
+    marks = set(ambiguous_marks.values())
+    if not decimal_marks and not grouping_marks and len(marks) == 1:
+        decimal_marks = marks & _usual_decimal_marks(separator, numbers)
+    unclear = {cell for cell, mark in ambiguous_marks.items() if (mark in decimal_marks) == (mark in grouping_marks)}
+    if unclear:
         raise DataError(
             f"{first_of(unclear)}, whose mark may be a decimal or a thousands separator;"
             " save the file with decimal points and no thousands separators"
         )
-    values.update({cell: _value(cell, mark if mark in grouping else " ") for cell, mark in two_ways.items()})
+    for cell, mark in ambiguous_marks.items():
+        values[cell] = _value(cell, grouping_mark=mark if mark in grouping_marks else " ")
+    values.update(dict.fromkeys(cells - numbers, np.nan))
     return np.array([[values[cell] for cell in row] for row in rows], dtype=np.float64)
 
 
-def _value(cell: str, groups: str) -> float:
-    return float(cell.replace(groups, "").replace(",", ".").translate(_PLAIN))
+def _read_unambiguous(numbers: set[str]) -> tuple[dict[str, float], set[str], set[str]]:
+    """Each number's value, the marks that were decimal in them, and the marks that set thousands apart."""
+    values = {}
+    decimal_marks = set()
+    grouping_marks = set()
+    for cell in numbers:
+        last_mark = max(".,", key=cell.rfind)
+        other_mark = "," if last_mark == "." else "."
+        occurrences = cell.count(last_mark)
+        grouping_mark = last_mark if occurrences > 1 else other_mark
+        if grouping_mark in cell:
+            grouping_marks.add(grouping_mark)
+        if occurrences == 1:
+            decimal_marks.add(last_mark)
+        values[cell] = _value(cell, grouping_mark)
+    return values, decimal_marks, grouping_marks
+
+
+def _usual_decimal_marks(separator: str, numbers: set[str]) -> set[str]:
+    """The marks to take as decimal where no number shows which is."""
+    if separator != ";":
+        return {"."}
+    # Semicolons go with decimal commas, and 987 beside 1.234 looks like thousands there.
+    if any(cell.isdigit() and len(cell) == 3 for cell in numbers):
+        return {","}
+    return {".", ","}
+
+
+def _value(cell: str, grouping_mark: str) -> float:
+    return float(cell.replace(grouping_mark, "").replace(",", ".").translate(_PLAIN))

@@ -1,12 +1,13 @@
 """Spectra in rows, under a header of wavelengths."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from nird.data.source import ReadSettings
-from nird.data.spectra import Matrix, Spectra, Vector
+from nird.data.spectra import Matrix, Scan, Spectra, Vector
 from nird.errors import DataError
 from nird.tables.axis import Header, header_of, is_wavelengths
 from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles, without_summaries
@@ -25,40 +26,58 @@ def read_rows(table: Table, top: Line, header: Header, facts: dict[str, str], se
     lines = _data_lines(table, top, header, settings)
     if not lines:
         raise DataError(f"there are no spectra under the header on line {top.number}")
-    x = header.x.copy()
     decimal_points = table.separator == "," and '"' not in top.text
-    if (decimal_points or not header.unclear) and (parsed := _quickly(table, lines, header)):
+    parsed = _parse_in_bulk(table, lines, header) if decimal_points or not header.unclear else None
+    if parsed:
         beside, y = parsed
+        x = header.x.copy()
     else:
-        beside, x, y = _closely(table, top, lines, header)
+        beside, x, y = _parse_by_cell(table, top, lines, header)
     if not header.labelled and np.median(np.abs(y[0] - x) / np.maximum(np.abs(x), 1e-300)) < 0.25:
         raise DataError(
             f"line {top.number} looks like a spectrum, not like wavelengths;"
             " the table needs a header of sample_id and the wavelengths"
         )
+
     headings = header.before + header.after
     columns = list(zip(*beside, strict=True))
-    sample_id, unit, kind = stated_in_titles(facts, len(x))
-    index = id_column(headings, columns)
-    if (
-        index is not None
-        and not role(headings[index])[0]
-        and (any(headings[:index]) or not header.before or len(y) > len(set(columns[index])) == 1)
-    ):
-        index = None  # text such as a variety, which would make all rows replicates
+    title_id, title_unit, kind = stated_in_titles(facts, len(x))
+    id_index = _id_index(header, columns)
     _check_unheaded(top, header, columns)
-    ids = () if index is None else sample_ids(columns[index], [line.number for line in lines])
-    if index is not None and len(ids) == 1 and names_axis(headings[index]) and not names_sample(*ids):
-        ids, kind = (), stated_kind(*ids)
-    if kind == "unknown" and header.before and names_axis(corner := header.before[-1]):
-        kind = stated_kind(corner)  # as in "wavelength (nm) / absorbance"
-    others = [(at, heading) for at, heading in enumerate(headings) if heading and at != index]
-    scans = (
-        [scan_from(facts | {heading: row[at] for at, heading in others}) for row in beside] if others or facts else ()
-    )
-    if not ids and sample_id and len(y) == 1:
-        ids = (sample_id,)
-    return Spectra(x, y, ids, agreed_unit(header.x_unit, unit), kind, scans)
+    ids: Sequence[str] = ()
+    if id_index is not None:
+        ids = sample_ids(columns[id_index], [line.number for line in lines])
+        if len(ids) == 1 and names_axis(headings[id_index]) and not names_sample(ids[0]):
+            kind = stated_kind(ids[0])  # "absorbance" under "wavelength" is no sample
+            ids = ()
+    if not ids and title_id and len(y) == 1:
+        ids = (title_id,)
+    if kind == "unknown" and header.before and names_axis(header.before[-1]):
+        kind = stated_kind(header.before[-1])  # as in "wavelength (nm) / absorbance"
+    scans = _scans(facts, headings, beside, id_index)
+    return Spectra(x, y, ids, x_unit=agreed_unit(header.x_unit, title_unit), y_kind=kind, scans=scans)
+
+
+def _id_index(header: Header, columns: list[tuple[str, ...]]) -> int | None:
+    """Which of the columns beside the spectra holds sample IDs."""
+    headings = header.before + header.after
+    index = id_column(headings, columns)
+    if index is None or role(headings[index])[0]:
+        return index
+    # Other text, such as a variety, would make all rows replicates.
+    comes_first = bool(header.before) and not any(headings[:index])
+    all_alike = len(columns[index]) > 1 and len(set(columns[index])) == 1
+    return index if comes_first and not all_alike else None
+
+
+def _scans(
+    facts: dict[str, str], headings: Sequence[str], beside: list[list[str]], id_index: int | None
+) -> Sequence[Scan]:
+    """For each row, the titles' facts and its own cells other than the ID."""
+    others = [(index, heading) for index, heading in enumerate(headings) if heading and index != id_index]
+    if not others and not facts:
+        return ()
+    return [scan_from(facts | {heading: row[index] for index, heading in others}) for row in beside]
 
 
 def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings) -> list[Line]:
@@ -77,6 +96,11 @@ def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings)
         lines.append(line)
         if len(lines) > settings.max_spectra:
             settings.check_size(len(lines), 0)
+    return _without_closing(table, lines, header)
+
+
+def _without_closing(table: Table, lines: list[Line], header: Header) -> list[Line]:
+    """The lines before a closing note, or before a spreadsheet's totals."""
     # A note stands apart from the rows; a name straight after them is a row cut short.
     for end in range(len(lines) - 1, max(0, len(lines) - 20), -1):
         if len(lines[end].text) > 500 or _has_numbers(table, lines[end]):
@@ -91,21 +115,27 @@ def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings)
 
 def _check_unheaded(top: Line, header: Header, columns: list[tuple[str, ...]]) -> None:
     """Measured values beside the spectrum, under no heading, have lost their wavelength."""
-    at = len(header.before) - 1
-    if at >= 0 and not header.before[at] and all(is_number(cell) and not cell.isdigit() for cell in columns[at]):
-        raise DataError(f"column {at + 1} has values, but no wavelength on line {top.number}")
+    if not header.before or header.before[-1]:
+        return
+    index = len(header.before) - 1
+    if all(is_number(cell) and not cell.isdigit() for cell in columns[index]):
+        raise DataError(f"column {index + 1} has values, but no wavelength on line {top.number}")
 
 
 def _has_numbers(table: Table, line: Line) -> bool:
+    """Whether at least half of what follows the first cell is numbers."""
     cells = table.cells(line)[1:]
     return 2 * sum(map(is_number, cells)) >= max(1, sum(map(bool, cells)))
 
 
-def _quickly(table: Table, lines: list[Line], header: Header) -> tuple[list[list[str]], Matrix] | None:
-    """Cut the text from both ends of each line, and parse the numbers between in bulk."""
-    separator, before, after = table.separator, len(header.before), len(header.after)
+def _parse_in_bulk(table: Table, lines: list[Line], header: Header) -> tuple[list[list[str]], Matrix] | None:
+    """Cut the text from both ends of each line, and parse the numbers between. None if they need a closer look."""
+    separator = table.separator
+    before = len(header.before)
+    after = len(header.after)
     splitter = None if separator == " " else separator
-    beside, numbers = [], []
+    beside = []
+    numbers = []
     for line in lines:
         *cells, rest = line.text.split(splitter, before) if before else (line.text,)
         if after:
@@ -123,8 +153,9 @@ def _quickly(table: Table, lines: list[Line], header: Header) -> tuple[list[list
     if not all(header.after) and any(row[-1] for row in beside if not header.after[-1]):
         return None
     y = parse_plain(numbers, separator)
-    fits = y is not None and y.shape == (len(lines), len(header.x)) and len(header.x) == len(header.positions)
-    return (beside, y) if fits and y is not None else None
+    if y is None or y.shape != (len(lines), len(header.x)) or len(header.x) != len(header.positions):
+        return None
+    return beside, y
 
 
 def _unquoted(numbers: str, separator: str) -> str:
@@ -133,15 +164,19 @@ def _unquoted(numbers: str, separator: str) -> str:
     return numbers if separator in inside else numbers.replace('"', "")
 
 
-def _closely(table: Table, top: Line, lines: list[Line], header: Header) -> tuple[list[list[str]], Vector, Matrix]:
+def _parse_by_cell(
+    table: Table, top: Line, lines: list[Line], header: Header
+) -> tuple[list[list[str]], Vector, Matrix]:
     """Cell by cell: for gaps, unusual spellings, and to name what is wrong."""
     start = len(header.before)
     stop = start + len(header.positions)
     width = stop + len(header.after)
-    named = stop + max((at + 1 for at, heading in enumerate(header.after) if heading), default=0)
-    kept = [start + at for at, text in enumerate(header.positions) if text]
-    gaps = [start + at for at, text in enumerate(header.positions) if not text]
-    rows, beside = [[text for text in header.positions if text]], []
+    named = stop + max((index + 1 for index, heading in enumerate(header.after) if heading), default=0)
+    kept = [column for column, text in enumerate(header.positions, start) if text]
+    gaps = [column for column, text in enumerate(header.positions, start) if not text]
+    # The positions are parsed with the values, which may show their decimal mark.
+    rows = [[text for text in header.positions if text]]
+    beside = []
     for line in lines:
         cells = table.cells(line)
         if len(cells) < named:
@@ -149,9 +184,10 @@ def _closely(table: Table, top: Line, lines: list[Line], header: Header) -> tupl
         if any(cells[named:]):
             hint = "; decimal commas need another separator" if table.separator == "," else ""
             raise DataError(f"line {line.number} has {len(cells)} cells, but the header only {named}{hint}")
-        if unheaded := [at for at in gaps if cells[at]]:
+        unheaded = [column for column in gaps if cells[column]]
+        if unheaded:
             raise DataError(f"column {unheaded[0] + 1} has values, but no wavelength on line {top.number}")
         beside.append(cells[:start] + (cells + [""] * width)[stop:width])
-        rows.append([cells[at] for at in kept])
+        rows.append([cells[column] for column in kept])
     values = parse_cells(rows, [top.number, *(line.number for line in lines)], table.separator)
     return beside, values[0], values[1:]
