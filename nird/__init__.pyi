@@ -7,7 +7,9 @@ from .calibration.splits import split as split
 from .calibration.transfer.fit import fit_transfer as fit_transfer
 from .calibration.transfer.performance import transfer_performance as transfer_performance
 from .calibration.validation import validate as validate
+from .chemometrics.components import Components as Components
 from .chemometrics.components import principal_axes as principal_axes
+from .chemometrics.nuisance import Covariance as Covariance
 from .chemometrics.nuisance import difference_covariance as difference_covariance
 from .chemometrics.selection import SelectionProblem as SelectionProblem
 from .chemometrics.selection import signal_to_noise as signal_to_noise
@@ -49,6 +51,7 @@ from .plugin_api.hooks import hookimpl as hookimpl
 from .plugin_api.outputs import Output as Output
 from .plugin_api.registry import Registry as Registry
 from .plugin_api.remote_output import RemoteOutput as RemoteOutput
+from .plugin_api.shrinkage import shrink_variables as shrink_variables
 from .prediction.pipeline import predict as predict
 from .progress import report_progress as report_progress
 from .reports.model import model_report as model_report

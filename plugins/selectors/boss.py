@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nird import Mask, Matrix, SelectionProblem, Selector, Vector, hookimpl
-
-from .shrinking import shrink_variables
+from nird import Mask, Matrix, SelectionProblem, Selector, Vector, hookimpl, shrink_variables
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,7 @@ The text at hand has lost its formula for the weights. It is read here as |mean|
 
 from dataclasses import dataclass
 
-from nird import Mask, Matrix, SelectionProblem, Selector, Vector, hookimpl, signal_to_noise
-
-from .shrinking import shrink_variables
+from nird import Mask, Matrix, SelectionProblem, Selector, Vector, hookimpl, shrink_variables, signal_to_noise
 
 
 @dataclass(frozen=True)

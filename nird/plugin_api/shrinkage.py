@@ -1,10 +1,12 @@
-"""The loop that VPSAI and BOSS share: draw subsets by weight, and reweight from the best of them."""
+"""A loop for selectors: draw subsets by weight, and reweight from the best of them."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from nird import Mask, Matrix, SelectionProblem, Vector, report_progress
+from nird.chemometrics.selection import SelectionProblem
+from nird.data.spectra import Mask, Matrix, Vector
+from nird.progress import report_progress
 
 BEST_SHARE = 0.1
 
