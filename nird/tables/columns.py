@@ -101,6 +101,8 @@ def _parse_in_bulk(table: Table, first: Line, settings: ReadSettings) -> Matrix 
 def _parse_by_line(table: Table, first: Line, settings: ReadSettings) -> Matrix:
     """For comments, gaps, unusual spellings, and to name what is wrong."""
     lines = _data_lines(table, first)
+    if not lines:
+        raise DataError(f"line {first.number} and all after it start with a comment mark, so it holds no values")
     settings.check_size(0, len(lines))
     plain = parse_plain([line.text for line in lines], table.separator)
     if plain is not None:

@@ -189,3 +189,9 @@ def test_what_csv_writes_comes_back_exactly(y, separator, quoting, in_columns):
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(zip(*grid, strict=True) if in_columns else grid)
     spectra = read(text.getvalue())
     assert (spectra.ids, spectra.x.tolist(), spectra.y.tolist()) == (ids, x, y)
+
+
+def test_a_table_of_nothing_but_comments_is_refused():
+    table = Table.from_text("No;wavelength;00\n%R;1;1,0775\n%R;2;0,460\n%R;3;0,4472\n%R;4;7,765\n%R;5;0,4251\n")
+    with pytest.raises(DataError, match="line 2 and all after it start with a comment mark"):
+        spectra_from(table, ReadSettings())
