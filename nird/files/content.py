@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from typing import TypeVar
 
@@ -21,12 +21,17 @@ class UnknownFormat(DataError):
     pass
 
 
-def read_source(source: Source, registry: Registry) -> Spectra:
-    """The spectra in one file's content. Errors do not name the file."""
-    reader = _reader(source, registry)
+def read_source(source: Source, registry: Registry, announce: Callable[[str], None] = lambda _: None) -> Spectra:
+    """The spectra in one file's content. Errors do not name the file.
+
+    `announce` is told the name of each reader before its code runs, and "" when none does any more.
+    """
+    reader = _reader(source, registry, announce)
+    announce(reader.name)
     with blaming(reader.name):
         spectra = _returned(reader, reader.read(source), Spectra)
         scans = tuple([Scan(*scan[:4], source.name, source.modified_at) for scan in spectra.scans])
+    announce("")
     settings = source.settings
     settings.check_size(*spectra.y.shape)
     _refuse_zero_filled(source, spectra)
@@ -79,7 +84,7 @@ def _matched_id(pattern: str, texts: Sequence[str]) -> str:
     raise DataError(f'id_pattern "{pattern}" finds no sample ID in "{texts[0]}"')
 
 
-def _reader(source: Source, registry: Registry) -> Reader:
+def _reader(source: Source, registry: Registry, announce: Callable[[str], None] = lambda _: None) -> Reader:
     if not source.data:
         raise DataError("the file is empty")
     if source.settings.format:
@@ -87,6 +92,7 @@ def _reader(source: Source, registry: Registry) -> Reader:
         return next(reader for reader in registry.readers if type(reader) is chosen)
     try:
         for reader in registry.readers:
+            announce(reader.name)
             if reader.recognises(source):
                 return reader
     except (Exception, SystemExit):
