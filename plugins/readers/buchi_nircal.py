@@ -5,14 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 import nird
-from nird import DataError, Reader, Scan, Source, Spectra, Vector
+from nird import DataError, Reader, Scan, Source, Spectra, Vector, XUnit
 from nird.tables import stated_kind
 
-from .binary import Binary, moment, stated
+from .binary import Binary
 
-# Positions among the strings that follow a spectrum's GUID.
-_POINTS, _STEP, _START, _X_UNIT, _Y_KIND, _SERIAL, _MODEL = 7, 8, 9, 15, 16, 45, 49
-_CREATED = slice(24, 18, -1)
+# Each spectrum starts with its GUID, as a string of 38 characters.
+_GUID_MARKER = b"\n38/{"
+_GUID_BYTES = 38
+# Positions among the strings that follow the GUID.
+_POINTS = 7
+_STEP = 8
+_START = 9
+_X_LABEL = 15
+_Y_LABEL = 16
+_CREATED = slice(24, 18, -1)  # from the year down to the second
+_SERIAL = 45
+_MODEL = 49
+
+_X_UNITS: dict[str, XUnit] = {"1/cm": "cm-1", "nm": "nm"}
 
 
 class NircalReader(Reader):
@@ -21,81 +32,116 @@ class NircalReader(Reader):
     name = "buchi_nircal"
 
     def recognises(self, source: Source) -> bool:
+        """By its first line."""
         return source.data.startswith(b"NIRCAL Project File")
 
     def read(self, source: Source) -> Spectra:
+        """Every spectrum of the project, whether it is selected or not."""
         file = Binary(source, "NIRCal")
         if not source.data.endswith(b"\n"):
             raise DataError("the NIRCal file is cut short: its last line is incomplete")
-        # The samples come first and the axis second, each as a selection, numbers and labels.
-        _, at = _array(file, 0)
-        numbers, at = _array(file, at)
-        names, at = _strings(file, _after(file, b"\n%d Values\n" % len(numbers), at), len(numbers))
-        _, at = _array(file, at)
-        x, at = _array(file, at)
+        names, x, offset = _names_and_axis(file)
         file.check_counts(len(names), len(x))
-        file.need(at, 8 * len(names) * len(x))
-        y, scans, labels = np.empty((len(names), len(x))), [], set()
+        file.check_span(offset, 8 * len(names) * len(x))
+        y = np.empty((len(names), len(x)))
+        scans = []
+        labels = set()
         for row in range(len(names)):
-            fields, at = _strings(file, _after(file, b"\n38/{", at) + 38, _MODEL + 1)
-            try:
-                points, step, start = (float(fields[n]) for n in (_POINTS, _STEP, _START))
-                time = moment(*map(int, fields[_CREATED]))
-            except ValueError:
-                raise file.damaged(f"the header of spectrum {row + 1} has an unknown layout") from None
-            # The header's step is rounded, so it only confirms the axis.
-            if points != len(x) or not abs(start - float(x[0])) < abs(step) / 2:
-                raise DataError(f"spectrum {row + 1} is not on the project's axis")
-            values_at = _after(file, b"\n%d Values\nbegin\n" % len(x), at)
-            if source.data.find(b"\n38/{", at, values_at) >= 0:
-                raise file.damaged(f"spectrum {row + 1} has no values")
-            y[row], at = _values(file, values_at, len(x))
-            labels.add((fields[_X_UNIT], fields[_Y_KIND]))
-            serial = "" if fields[_SERIAL] in ("0", "-1") else fields[_SERIAL]
-            scans.append(Scan(time, serial, metadata=stated(model=fields[_MODEL])))
+            guid_end = _offset_after(file, _GUID_MARKER, offset) + _GUID_BYTES
+            header, offset = _strings(file, guid_end, _MODEL + 1)
+            scans.append(_checked_scan(file, header, row, x))
+            labels.add((header[_X_LABEL], header[_Y_LABEL]))
+            y[row], offset = _spectrum(file, offset, row, len(x))
         if len(labels) > 1:
             raise DataError("its spectra differ in axis unit or signal kind")
         x_label, y_label = labels.pop()
-        unit: nird.XUnit = "cm-1" if x_label == "1/cm" else "nm" if x_label == "nm" else "unknown"
-        return file.spectra(x, y, names, unit, stated_kind(y_label), scans)
+        x_unit = _X_UNITS.get(x_label, "unknown")
+        return file.spectra(x, y, names=names, x_unit=x_unit, y_kind=stated_kind(y_label), scans=scans)
 
 
-def _after(file: Binary, marker: bytes, at: int) -> int:
-    if (found := file.data.find(marker, at)) < 0:
+def _names_and_axis(file: Binary) -> tuple[list[str], Vector, int]:
+    """The samples' names, the axis, and the offset after them. Each is stored as a selection, numbers and labels."""
+    _selected_samples, offset = _next_array(file, 0)
+    sample_numbers, offset = _next_array(file, offset)
+    offset = _offset_after(file, b"\n%d Values\n" % len(sample_numbers), offset)
+    names, offset = _strings(file, offset, len(sample_numbers))
+    _selected_points, offset = _next_array(file, offset)
+    x, offset = _next_array(file, offset)
+    return names, x, offset
+
+
+def _checked_scan(file: Binary, header: Sequence[str], row: int, x: Vector) -> Scan:
+    """What a spectrum's header says of it, if it agrees with the project's axis."""
+    try:
+        points = float(header[_POINTS])
+        step = float(header[_STEP])
+        start = float(header[_START])
+        measured_at = Binary.time_or_none(*map(int, header[_CREATED]))
+    except ValueError:
+        raise file.damaged(f"the header of spectrum {row + 1} has an unknown layout") from None
+    # The header's step is rounded, so it only confirms the axis.
+    if points != len(x) or not abs(start - float(x[0])) < abs(step) / 2:
+        raise DataError(f"spectrum {row + 1} is not on the project's axis")
+    serial = "" if header[_SERIAL] in ("0", "-1") else header[_SERIAL]
+    return Scan(measured_at, serial, metadata=Binary.nonempty_metadata(model=header[_MODEL]))
+
+
+def _spectrum(file: Binary, header_end: int, row: int, points: int) -> tuple[Vector, int]:
+    """The values that belong to a header, and the offset after them."""
+    offset = _offset_after(file, b"\n%d Values\nbegin\n" % points, header_end)
+    if file.data.find(_GUID_MARKER, header_end, offset) >= 0:
+        raise file.damaged(f"spectrum {row + 1} has no values")
+    return _values(file, offset, points)
+
+
+def _offset_after(file: Binary, marker: bytes, offset: int) -> int:
+    found = file.data.find(marker, offset)
+    if found < 0:
         raise DataError("the NIRCal file is cut short or damaged: it ends before its last spectrum")
     return found + len(marker)
 
 
-def _array(file: Binary, at: int) -> tuple[Vector, int]:
-    """The next array, and the position after it."""
+def _next_array(file: Binary, offset: int) -> tuple[Vector, int]:
+    """The next array, whose length stands before its marker, and the offset after it."""
     marker = b" Values\nbegin\n"
-    at = _after(file, marker, at)
-    count = file.data[max(at - len(marker) - 10, 0) : at - len(marker)].rpartition(b"\n")[2]
+    offset = _offset_after(file, marker, offset)
+    count_end = offset - len(marker)
+    count = file.data[max(count_end - 10, 0) : count_end].rpartition(b"\n")[2]
     if not count.isdigit():
-        raise file.damaged(f"the array at byte {at:,} has no length")
-    return _values(file, at, int(count))
+        raise file.damaged(f"the array at byte {offset:,} has no length")
+    return _values(file, offset, int(count))
 
 
-def _values(file: Binary, at: int, count: int) -> tuple[Vector, int]:
-    values, end = file.rows("f8", at, count)[0], at + 8 * count
+def _values(file: Binary, offset: int, count: int) -> tuple[Vector, int]:
+    values = file.rows("f8", offset, count)[0]
+    end = offset + 8 * count
     if not file.data.startswith(b"\nend\n", end):
-        raise file.damaged(f"the array at byte {at:,} does not end where its length says")
+        raise file.damaged(f"the array at byte {offset:,} does not end where its length says")
     return values, end
 
 
-def _strings(file: Binary, at: int, count: int) -> tuple[list[str], int]:
-    """Strings, which may hold line breaks, and the position after them."""
-    data, texts = file.data, []
+def _strings(file: Binary, offset: int, count: int) -> tuple[list[str], int]:
+    """Strings, which may hold line breaks, and the offset after them."""
+    data = file.data
+    texts = []
     for _ in range(count):
-        length = data[at : at + 8].partition(b"/")[0]
-        start = at + len(length) + 1
-        if not length.isdigit() or not data.startswith(b"\n", end := start + int(length)):
-            raise DataError(f"the NIRCal file is cut short or damaged: the text at byte {at:,} is incomplete")
-        texts.append(file.decoded(data[start:end]))
-        at = end + 1
-    return texts, at
+        length = data[offset : offset + 8].partition(b"/")[0]
+        if not length.isdigit():
+            raise _incomplete_text(offset)
+        start = offset + len(length) + 1
+        end = start + int(length)
+        if not data.startswith(b"\n", end):
+            raise _incomplete_text(offset)
+        texts.append(file.decode(data[start:end]))
+        offset = end + 1
+    return texts, offset
+
+
+def _incomplete_text(offset: int) -> DataError:
+    return DataError(f"the NIRCal file is cut short or damaged: the text at byte {offset:,} is incomplete")
 
 
 @nird.hookimpl
 def nird_readers() -> Sequence[type[Reader]]:
+    """Register the reader."""
     return [NircalReader]

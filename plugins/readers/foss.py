@@ -9,19 +9,26 @@ import numpy as np
 import nird
 from nird import DataError, Reader, References, Scan, Source, Spectra, Vector
 
-from .binary import Binary, moment, padded, stated
+from .binary import Binary
+from .foss_padding import padded_bytes
 
-_RECORDS_AT, _RECORD_HEADER, _CONSTITUENTS, _INDEX_ENTRY = 896, 256, 32, 16
+_RECORDS_OFFSET = 896
+_RECORD_HEADER_BYTES = 256
+_INDEX_ENTRY_BYTES = 16
+_MOST_CONSTITUENTS = 32
+_CONSTITUENT_BYTES = 4 * _MOST_CONSTITUENTS  # at the end of each record
+_MOST_SEGMENTS = 7
+_EVENLY_SPACED = 1
 
 
-class Records(NamedTuple):
+class _Layout(NamedTuple):
+    """What the file's header says of its records."""
+
+    samples: int
+    records: int  # with the deleted samples
     points: int
     constituents: int
-    stride: int
-    stored: int
-    kept: list[int]  # those not deleted
-    names: list[str]
-    scans: list[Scan]
+    stride: int  # bytes from one record to the next
 
 
 class FossReader(Reader):
@@ -30,89 +37,118 @@ class FossReader(Reader):
     name = "foss"
 
     def recognises(self, source: Source) -> bool:
+        """There is no magic number, so the header's fields must be plausible, as far as the file goes."""
         data = source.data
-        if not data.startswith((b"\1\0", b"\2\0")) or len(data) < 12 or data[8] > _CONSTITUENTS or data[9]:
+        if not data.startswith((b"\1\0", b"\2\0")) or len(data) < 12:
             return False
-        # There is no magic number, so go by the number of segments and the spacing mode, if they are there.
+        if _word(data, 8) > _MOST_CONSTITUENTS:
+            return False
         if len(data) < 204:
-            return _date(data[10] | data[11] << 8) is not None
-        return 0 < data[160] <= 20 and data[202] < 4 and not data[161] and not data[203]
+            return _date(_word(data, 10)) is not None
+        segments = _word(data, 160)
+        spacing_mode = _word(data, 202)
+        return 0 < segments <= 20 and spacing_mode < 4
 
     def read(self, source: Source) -> Spectra:
+        """The samples that are not deleted."""
         file = Binary(source, "FOSS")
-        records = _records(file)
-        x = _axis(file, records.points)
-        y = file.floats("f4", _RECORDS_AT + _RECORD_HEADER, records.points, records.stored, records.stride)
-        if len(records.kept) < records.stored:
-            y = y[records.kept]
-        return file.spectra(x, y, records.names, "nm", "absorbance", records.scans)
+        layout = _layout(file)
+        rows, names, scans = _samples(file, layout)
+        x = _axis(file, layout.points)
+        offset = _RECORDS_OFFSET + _RECORD_HEADER_BYTES
+        y = file.floats("f4", offset, layout.points, count=layout.records, stride=layout.stride)
+        if len(rows) < layout.records:
+            y = y[rows]
+        return file.spectra(x, y, names=names, x_unit="nm", y_kind="absorbance", scans=scans)
 
     def read_references(self, source: Source) -> References:
+        """The constituents of a .cal file."""
         file = Binary(source, "FOSS")
-        records = _records(file)
-        if not records.constituents:
+        layout = _layout(file)
+        rows, names, _ = _samples(file, layout)
+        if not layout.constituents:
             raise DataError("the FOSS file holds no laboratory values; those are in a .cal file")
-        names = [file.text(384 + 16 * n, 16) for n in range(records.constituents)]
-        if not all(names) or len(set(names)) < len(names):
+        constituents = [file.text(384 + 16 * index, 16) for index in range(layout.constituents)]
+        if not all(constituents) or len(set(constituents)) < len(constituents):
             raise DataError("a constituent has no name, or the name of another")
-        at = _RECORDS_AT + records.stride - 4 * _CONSTITUENTS
-        stored = file.rows("f4", at, len(names), records.stored, records.stride)[records.kept]
+        offset = _RECORDS_OFFSET + layout.stride - _CONSTITUENT_BYTES
+        stored = file.rows("f4", offset, len(constituents), count=layout.records, stride=layout.stride)
         # Through text, so that 12.3 as typed does not become 12.300000190734863.
-        values = stored.astype(str).astype(np.float64)
+        values = stored[rows].astype(str).astype(np.float64)
         values[(values == 0) | np.isinf(values)] = np.nan  # WinISI writes zero for a missing value
-        return References(dict(zip(names, values.T, strict=True)), file.ids(records.names))
+        return References(dict(zip(constituents, values.T, strict=True)), file.sample_ids(names))
 
 
-def _records(file: Binary) -> Records:
-    count, deleted, points, constituents = file.fields("2x4H", 0)
-    if not count and deleted:
+def _layout(file: Binary) -> _Layout:
+    """The header's counts, checked against the file's size."""
+    samples, deleted, points, constituents = file.fields("2x4H", 0)
+    if not samples and deleted:
         raise DataError("all the samples in the FOSS file are deleted")
-    file.check_counts(count, points)
-    stride, stored = _RECORD_HEADER + padded(points) + 4 * _CONSTITUENTS, count + deleted
-    size = _RECORDS_AT + stored * (stride + _INDEX_ENTRY)
-    file.need(0, size)
-    if constituents > _CONSTITUENTS or len(file.data) >= size + stride:
-        raise file.damaged(f"it holds more than the {stored} samples of {points} points that its header gives")
-    model, serial = file.text(130, 21), file.text(151, 9)
-    serial = serial if serial.strip("0-") else ""
-    records = Records(points, constituents, stride, stored, [], [], [])
-    for row in range(stored):
-        name, sequence, gone, date, product, *texts, seconds = file.fields(
-            "13sHBHH9s50s50s51s32s2xI", _RECORDS_AT + row * stride
+    file.check_counts(samples, points)
+    records = samples + deleted
+    stride = _RECORD_HEADER_BYTES + padded_bytes(points) + _CONSTITUENT_BYTES
+    file_bytes = _RECORDS_OFFSET + records * (stride + _INDEX_ENTRY_BYTES)
+    file.check_span(0, file_bytes)
+    if constituents > _MOST_CONSTITUENTS or len(file.data) >= file_bytes + stride:
+        raise file.damaged(f"it holds more than the {records} samples of {points} points that its header gives")
+    return _Layout(samples=samples, records=records, points=points, constituents=constituents, stride=stride)
+
+
+def _samples(file: Binary, layout: _Layout) -> tuple[list[int], list[str], list[Scan]]:
+    """The row, name and details of each record that is not deleted."""
+    model = file.text(130, 21)
+    serial = file.text(151, 9)
+    if not serial.strip("0-"):
+        serial = ""
+    rows = []
+    names = []
+    scans = []
+    for row in range(layout.records):
+        name, sequence_number, is_deleted, packed_date, product, *texts, unix_seconds = file.fields(
+            "13sHBHH9s50s50s51s32s2xI", _RECORDS_OFFSET + row * layout.stride
         )
-        if not (name[0] or sequence or date) and row:
+        if row > 0 and not (name[0] or sequence_number or packed_date):
             raise file.damaged(f"record {row + 1} is blank, as when a copy has not finished")
-        if gone:
+        if is_deleted:
             continue
-        client, id1, id2, id3, operator = [file.decoded(text) if text[0] else "" for text in texts]
-        facts = stated(model=model, client=client, id1=id1, id2=id2, id3=id3, operator=operator)
-        time = datetime.fromtimestamp(seconds, UTC) if seconds else _date(date)
-        records.kept.append(row)
-        records.names.append(file.decoded(name))
-        records.scans.append(Scan(time, serial, str(product or ""), facts))
-    if len(records.kept) != count:
-        raise file.damaged(f"its header gives {count} samples, but it holds {len(records.kept)}")
-    return records
+        client, id1, id2, id3, operator = [file.decode(text) if text[0] else "" for text in texts]
+        metadata = Binary.nonempty_metadata(model=model, client=client, id1=id1, id2=id2, id3=id3, operator=operator)
+        measured_at = datetime.fromtimestamp(unix_seconds, UTC) if unix_seconds else _date(packed_date)
+        rows.append(row)
+        names.append(file.decode(name))
+        scans.append(Scan(measured_at, serial, str(product or ""), metadata))
+    if len(rows) != layout.samples:
+        raise file.damaged(f"its header gives {layout.samples} samples, but it holds {len(rows)}")
+    return rows, names, scans
 
 
 def _axis(file: Binary, points: int) -> Vector:
-    segments, *lengths, mode = file.fields("22H", 160)
-    if mode != 1:
-        raise DataError(f"its wavelengths are not evenly spaced (mode {mode}), so the file does not give them")
-    if segments > 7 or sum(lengths[:segments]) != points:
+    """The wavelengths of the evenly spaced segments, end to end."""
+    segments, *lengths, spacing_mode = file.fields("22H", 160)
+    if spacing_mode != _EVENLY_SPACED:
+        raise DataError(f"its wavelengths are not evenly spaced (mode {spacing_mode}), so the file does not give them")
+    if segments > _MOST_SEGMENTS or sum(lengths[:segments]) != points:
         raise file.damaged(f"its segments do not add up to its {points} points")
-    starts, steps = file.fields("7f", 204), file.fields("7f", 232)
+    starts_nm = file.fields("7f", 204)
+    steps_nm = file.fields("7f", 232)
     with np.errstate(invalid="ignore"):
-        x: Vector = np.concatenate([starts[n] + steps[n] * np.arange(lengths[n]) for n in range(segments)])
+        parts = [starts_nm[segment] + steps_nm[segment] * np.arange(lengths[segment]) for segment in range(segments)]
+    x: Vector = np.concatenate(parts)
     if not (x[1:] > x[:-1]).all():
         raise DataError("its wavelength segments overlap or do not rise")
     return x
 
 
+def _word(data: bytes, offset: int) -> int:
+    return data[offset] | data[offset + 1] << 8
+
+
 def _date(packed: int) -> datetime | None:
-    return moment(1980 + (packed >> 9), packed >> 5 & 15, packed & 31)
+    """A date as MS-DOS packs it into 16 bits."""
+    return Binary.time_or_none(year=1980 + (packed >> 9), month=packed >> 5 & 15, day=packed & 31)
 
 
 @nird.hookimpl
 def nird_readers() -> Sequence[type[Reader]]:
+    """Register the reader."""
     return [FossReader]

@@ -4,98 +4,119 @@ import re
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nird import DataError, Vector
 
-from .jcamp_tokens import DIFFERENCE, MISSING, REPEAT, Tokens, plain_lines, tokens_of, where
+from .jcamp_tokens import DIFFERENCE, MISSING, REPEAT, Indices, Mask, Tokens, indices_of, parse_short_table, tokenise
 
 
-def ordinates(table: bytes, points: int) -> Vector:
-    """The y values of an (X++(Y..Y)) table, before their factor."""
-    if plain := plain_lines(table):
-        values, line_starts = plain[0], np.array([0, *accumulate(plain[1])][:-1])
-        y, offsets = np.delete(values, line_starts), line_starts - np.arange(len(line_starts))
+def read_ordinates(table: bytes, points: int) -> Vector:
+    """The y values of an (X++(Y..Y)) table, before their factor. Each line holds an x and then y values."""
+    parsed = parse_short_table(table)
+    if parsed:
+        values, line_lengths = parsed
+        line_starts = np.array([0, *accumulate(line_lengths[:-1])])
+        y = np.delete(values, line_starts)
         line_x = values[line_starts]
+        line_offsets = line_starts - np.arange(len(line_starts))
     else:
-        y, line_x, offsets = _expanded(tokens_of(table), points)
+        y, line_x, line_offsets = _decompressed(tokenise(table), points)
     if len(y) != points:
         raise DataError(f"its table holds {len(y):,} points, but its header states {points:,}")
-    _require_even(line_x, offsets)
+    _check_even_axis(line_x, line_offsets)
     return y
 
 
-def _expanded(tokens: Tokens, points: int) -> tuple[Vector, Vector, NDArray[np.intp]]:
-    """The y values, then each line's x and the index of its first y."""
-    values, kinds, first = tokens
-    line_starts = where(first)
-    if kinds[line_starts].max() >= MISSING:
-        raise DataError("a line of its table does not start with a position")
-    line_x = values[line_starts]
-    repeats = where(kinds == REPEAT)
-    if len(repeats):
-        times = values[repeats]
-        if (first[repeats - 1] | (kinds[repeats - 1] == REPEAT) | (times != np.floor(times))).any():
-            raise DataError("its table has a repeat count with nothing to repeat")
-        # Each line may add one check value.
-        if times.sum() > points + len(line_x):
-            raise DataError(f"its table holds more than the {points:,} points that its header states")
-        counts = (~first).astype(np.intp)
-        counts[repeats - 1], counts[repeats] = times, 0
-        offsets, items = counts.cumsum()[line_starts], np.arange(len(counts)).repeat(counts)
-    else:
-        offsets, items = line_starts - np.arange(len(line_starts)), where(~first)
-    y, differences = values.take(items), kinds.take(items) == DIFFERENCE
-    if differences.any():
-        filled = np.append(offsets[1:], len(y)) > offsets
-        line_x = line_x[filled]
-        y, offsets = _without_checks(_summed(y, differences), differences, offsets[filled], points)
-    return y, line_x, offsets
-
-
-def pairs(table: bytes, points: int) -> tuple[Vector, Vector]:
+def read_pairs(table: bytes, points: int) -> tuple[Vector, Vector]:
     """The x and y values of an (XY..XY) table, before their factors."""
-    values = (plain_lines(table.replace(b",", b" ")) or tokens_of(table, compressed=False))[0]
-    if len(values) > 2 * points and b"." not in table and re.search(rb"\d,?[ \t;]+[-+\d]", table):  # decimal commas
-        values = tokens_of(re.sub(rb"(?<=\d),(?=\d)", b".", table), compressed=False).values
+    parsed = parse_short_table(table.replace(b",", b" "))
+    values = parsed[0] if parsed else tokenise(table, compressed=False).values
+    if len(values) > 2 * points and _may_have_decimal_commas(table):
+        with_points = re.sub(rb"(?<=\d),(?=\d)", b".", table)
+        values = tokenise(with_points, compressed=False).values
     if len(values) != 2 * points:
         raise DataError(f"its table holds {len(values):,} numbers, but its header states {points:,} pairs")
     return values[::2], values[1::2]
 
 
-def _summed(y: Vector, differences: NDArray[np.bool_]) -> Vector:
-    """Add each run of differences to the value before it."""
-    if differences[0]:
+def _may_have_decimal_commas(table: bytes) -> bool:
+    """There is no decimal point, and more than a bare comma sets numbers apart."""
+    return b"." not in table and re.search(rb"\d,?[ \t;]+[-+\d]", table) is not None
+
+
+def _decompressed(tokens: Tokens, points: int) -> tuple[Vector, Vector, Indices]:
+    """The y values, then each line's x and its offset: the index of its first y."""
+    line_starts = indices_of(tokens.starts_line)
+    if tokens.kinds[line_starts].max() >= MISSING:
+        raise DataError("a line of its table does not start with a position")
+    line_x = tokens.values[line_starts]
+    # DUP: a count stands for more of the token before it.
+    y_tokens, line_offsets = _expand_repeats(tokens, line_starts, points)
+    y = tokens.values.take(y_tokens)
+    # DIF: a token is the difference from the value before it.
+    is_difference = tokens.kinds.take(y_tokens) == DIFFERENCE
+    if is_difference.any():
+        has_values = np.append(line_offsets[1:], len(y)) > line_offsets
+        line_x = line_x[has_values]
+        y = _sum_differences(y, is_difference)
+        y, line_offsets = _drop_check_values(y, is_difference, line_offsets[has_values], points)
+    return y, line_x, line_offsets
+
+
+def _expand_repeats(tokens: Tokens, line_starts: Indices, points: int) -> tuple[Indices, Indices]:
+    """The token that gives each y, and each line's offset among them."""
+    values, kinds, starts_line = tokens
+    repeats = indices_of(kinds == REPEAT)
+    if not len(repeats):
+        return indices_of(~starts_line), line_starts - np.arange(len(line_starts))
+    repeated = repeats - 1
+    repeat_counts = values[repeats]
+    if (starts_line[repeated] | (kinds[repeated] == REPEAT) | (repeat_counts != np.floor(repeat_counts))).any():
+        raise DataError("its table has a repeat count with nothing to repeat")
+    # Each line may add one check value.
+    if repeat_counts.sum() > points + len(line_starts):
+        raise DataError(f"its table holds more than the {points:,} points that its header states")
+    uses = (~starts_line).astype(np.intp)
+    uses[repeated] = repeat_counts
+    uses[repeats] = 0
+    return np.arange(len(uses)).repeat(uses), uses.cumsum()[line_starts]
+
+
+def _sum_differences(y: Vector, is_difference: Mask) -> Vector:
+    """Add each run of differences to the value before it. Overwrites `y`."""
+    if is_difference[0]:
         raise DataError("its table starts with a difference, not a value")
-    anchors = where(~differences)
-    values = y[anchors]
-    y[anchors] = 0
-    running = y.cumsum()
-    running += (values - running[anchors]).repeat(np.append(anchors[1:], len(y)) - anchors)
-    return running
+    run_starts = indices_of(~is_difference)
+    run_lengths = np.append(run_starts[1:], len(y)) - run_starts
+    start_values = y[run_starts]
+    y[run_starts] = 0
+    sums = y.cumsum()
+    sums += (start_values - sums[run_starts]).repeat(run_lengths)
+    return sums
 
 
-def _without_checks(
-    y: Vector, differences: NDArray[np.bool_], offsets: NDArray[np.intp], points: int
-) -> tuple[Vector, NDArray[np.intp]]:
-    """After a line that ends in a difference, the next repeats its last value. `offsets` are where lines start."""
-    checked = differences[offsets - 1] & ~differences[offsets] & (offsets > 0)
-    checks = offsets[checked]
+def _drop_check_values(y: Vector, is_difference: Mask, line_offsets: Indices, points: int) -> tuple[Vector, Indices]:
+    """After a line that ends in a difference, the next repeats its last value. Gives `y` and the offsets without."""
+    has_check = is_difference[line_offsets - 1] & ~is_difference[line_offsets] & (line_offsets > 0)
+    checks = line_offsets[has_check]
     failed = np.abs(y[checks] - y[checks - 1]) > 1e-6
     if len(y) == points and 2 * failed.sum() > len(checks):  # written without check values
-        return y, offsets
+        return y, line_offsets
     # Some writers close the table with a check value of zero.
     failed &= (checks != len(y) - 1) | (y[checks] != 0)
     if failed.any():
-        raise DataError(f"line {where(checked)[failed.argmax()] + 1} of its table fails its check value")
-    return np.delete(y, checks), offsets - checked.cumsum()
+        line = indices_of(has_check)[failed.argmax()]
+        raise DataError(f"line {line + 1} of its table fails its check value")
+    return np.delete(y, checks), line_offsets - has_check.cumsum()
 
 
-def _require_even(line_x: Vector, offsets: NDArray[np.intp]) -> None:
+def _check_even_axis(line_x: Vector, line_offsets: Indices) -> None:
     """The axis is built from its ends, so each line's own position must lie on it, give or take rounding."""
-    if len(offsets) > 2 and offsets[-1] > offsets[0]:
-        span = line_x[-1] - line_x[0]
-        step = span / (offsets[-1] - offsets[0])
-        off = np.abs(line_x - line_x[0] - step * (offsets - offsets[0]))
-        if off.max() > 2 * abs(step) + 1 + abs(span) / 1000:
-            raise DataError(f"line {off.argmax() + 1} of its table is off the even axis that its header states")
+    if len(line_offsets) <= 2 or line_offsets[-1] <= line_offsets[0]:
+        return
+    span = line_x[-1] - line_x[0]
+    step = span / (line_offsets[-1] - line_offsets[0])
+    deviations = np.abs(line_x - line_x[0] - step * (line_offsets - line_offsets[0]))
+    tolerance = 2 * abs(step) + 1 + abs(span) / 1000
+    if deviations.max() > tolerance:
+        raise DataError(f"line {deviations.argmax() + 1} of its table is off the even axis that its header states")

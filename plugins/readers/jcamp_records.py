@@ -1,7 +1,7 @@
 """The labelled records of a JCAMP-DX file, sorted into blocks."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from math import isfinite
@@ -9,56 +9,72 @@ from math import isfinite
 from nird import DataError
 from nird.tables import parse_time
 
-Block = dict[str, str]
+Block = dict[str, str]  # each record's value by its label
 
 _IGNORED_IN_LABELS = str.maketrans("", "", " \t-/_")
-_TABLES = ("XYDATA", "XYPOINTS", "DATATABLE")
-# Of an NTUPLES list, and the label that a simple block has for the same.
-_LISTS = {"UNITS": "{}UNITS", "FACTOR": "{}FACTOR", "FIRST": "FIRST{}", "LAST": "LAST{}"}
-_OF_A_PAGE = ("PAGE", "NPOINTS", *_LISTS)
+_TABLE_LABELS = ("XYDATA", "XYPOINTS", "DATATABLE")
+# NTUPLES lists have an entry for each variable. These are the labels of the entries for X or Y in a simple block.
+_SIMPLE_LABELS = {
+    "UNITS": "{}UNITS",
+    "FACTOR": "{}FACTOR",
+    "FIRST": "FIRST{}",
+    "LAST": "LAST{}",
+    "VARDIM": "{}DIM",
+    "VARNAME": "{}NAME",
+}
+_PAGE_LABELS = ("PAGE", "NPOINTS", "UNITS", "FACTOR", "FIRST", "LAST")
 
 
-def tables_in(text: str) -> list[Block]:
+def blocks_with_tables(text: str) -> list[Block]:
     """The records of each table, whose own text is under TABLE. NTUPLES pages are worded as simple blocks."""
-    nested: list[Block] = []
-    tables: list[Block] = []
-    own: list[list[Block]] = []
-    linked = 0
+    open_blocks: list[Block] = []  # the innermost last
+    open_tables: list[list[Block]] = []  # of each open block
+    finished: list[Block] = []
+    titles = 0  # of the outermost block and those linked in it
     for label, value in _records(text):
         if label == "TITLE":
-            nested.append({})
-            own.append([])
-            linked += 1
-        if not nested:
+            open_blocks.append({})
+            open_tables.append([])
+            titles += 1
+        if not open_blocks:
             raise DataError(f"it has ##{label[:30]} outside any block; it may be cut short")
-        block = nested[-1]
+        block = open_blocks[-1]
         if label == "END":
-            nested.pop()
+            open_blocks.pop()
             # Records may follow a table, but those that a page had at its own table hold for it.
-            tables += [_as_simple({**block, **table}) for table in own.pop()]
-            if not nested:
-                if (stated := block.get("BLOCKS", "")).isdecimal() and linked - 1 < number(block, "BLOCKS"):
-                    raise DataError(f"it holds {linked - 1} blocks, but its header states {stated[:20]}")
-                linked = 0
-        elif label in _TABLES:
-            own[-1].append({key: block[key] for key in _OF_A_PAGE if key in block} | {"TABLE": value})
+            finished += [_as_simple_block(block | table) for table in open_tables.pop()]
+            if not open_blocks:
+                _check_linked_count(block, titles - 1)
+                titles = 0
+        elif label in _TABLE_LABELS:
+            table = {page_label: block[page_label] for page_label in _PAGE_LABELS if page_label in block}
+            table["TABLE"] = value
+            open_tables[-1].append(table)
         else:
             block[label] = value
-    if nested:
+    if open_blocks:
         raise DataError("it ends without ##END, so it is cut short")
-    return tables
+    return finished
+
+
+def _check_linked_count(outer_block: Block, count: int) -> None:
+    stated = outer_block.get("BLOCKS", "")
+    if stated.isdecimal() and count < header_number(outer_block, "BLOCKS"):
+        raise DataError(f"it holds {count} blocks, but its header states {stated[:20]}")
 
 
 def _records(text: str) -> Iterator[tuple[str, str]]:
+    """Each record's label and value, without comments."""
     if "\0" in text:
         raise DataError("it has zero bytes, as when a copy has not finished")
     if "\n" not in text[:1000]:
         text = text.replace("\r", "\n")
-    for record in re.split(r"\n[ \t]*+##", "\n" + text.lstrip("\ufeff").partition("\x1a")[0])[1:]:
+    text = text.lstrip("\ufeff").partition("\x1a")[0]
+    for record in re.split(r"\n[ \t]*+##", "\n" + text)[1:]:
         label, _, value = record.partition("=")
         if "$" in value:
             value = re.sub(r"\$\$.*", "", value)
-        label = _plain_label(label[:100])
+        label = _normalised_label(label[:100])
         if label == "END" and "#" in value:
             raise DataError("it is cut short at the start of a block")
         if label:  # without one it is a comment
@@ -66,59 +82,81 @@ def _records(text: str) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(maxsize=1024)
-def _plain_label(label: str) -> str:
+def _normalised_label(label: str) -> str:
     return label.translate(_IGNORED_IN_LABELS).strip().upper()
 
 
-def form_of(block: Block) -> str:
-    """The variable list that heads the table, such as (X++(Y..Y))."""
-    return "".join(block["TABLE"][:200].partition("\n")[0].partition(",")[0].upper().split())
+def variable_list(block: Block) -> str:
+    """What heads the table and gives its form, such as (X++(Y..Y))."""
+    first_line = block["TABLE"][:200].partition("\n")[0]
+    variables = first_line.partition(",")[0]
+    return "".join(variables.upper().split())
 
 
-def _as_simple(block: Block) -> Block:
+def _as_simple_block(block: Block) -> Block:
+    """Give an NTUPLES page the records that a simple block would have."""
     if "NTUPLES" not in block:
         return block
-    symbols = [each.strip() for each in block.get("SYMBOL", "").upper().split(",")]
-    match = re.fullmatch(r"\((\w+)\+\+\((\w+)\.\.\2\)\)|\((\w)(\w)\.\.\3\4\)", form_of(block))
-    used = [each for each in match.groups() if each] if match else []
-    if not used or not set(used) <= set(symbols):
-        raise DataError(f"its table {form_of(block)[:30]!r} does not use two of its ##SYMBOL names")
-    for axis, symbol in zip("XY", used, strict=True):
-        for source, target in (*_LISTS.items(), ("VARDIM", "{}DIM"), ("VARNAME", "{}NAME")):
-            if entry := "".join(block.get(source, "").split(",")[symbols.index(symbol) :][:1]).strip():
-                block[target.format(axis)] = entry
+    symbols = [symbol.strip() for symbol in block.get("SYMBOL", "").upper().split(",")]
+    variables = variable_list(block)
+    match = re.fullmatch(r"\((\w+)\+\+\((\w+)\.\.\2\)\)|\((\w)(\w)\.\.\3\4\)", variables)
+    used_symbols = [symbol for symbol in match.groups() if symbol] if match else []
+    if not used_symbols or not set(used_symbols) <= set(symbols):
+        raise DataError(f"its table {variables[:30]!r} does not use two of its ##SYMBOL names")
+    for axis, symbol in zip("XY", used_symbols, strict=True):
+        position = symbols.index(symbol)
+        for list_label, simple_label in _SIMPLE_LABELS.items():
+            entries = block.get(list_label, "").split(",")
+            entry = entries[position].strip() if position < len(entries) else ""
+            if entry:
+                block[simple_label.format(axis)] = entry
     block.setdefault("NPOINTS", block.get("XDIM") or block.get("YDIM", ""))
-    block["YSYMBOL"] = used[1]
+    block["YSYMBOL"] = used_symbols[1]
     return block
 
 
-def number(block: Mapping[str, str], label: str, default: float | None = None) -> float:
+def header_number(block: Block, label: str, default: float | None = None) -> float:
+    """A record's value as a finite number. Without a `default`, the record must be there."""
     text = block.get(label, "")
-    if not text and default is not None:
+    if not text:
+        if default is None:
+            raise DataError(f"its ##{label} is missing")
         return default
     try:
         value = float(text.replace(",", "."))
     except ValueError:
-        raise DataError(f"its ##{label} is {repr(text[:30]) + ', not a number' if text else 'missing'}") from None
+        raise DataError(f"its ##{label} is {text[:30]!r}, not a number") from None
     if not isfinite(value) or abs(value) > 1e50:
         raise DataError(f"its ##{label} is out of range")
     return value
 
 
-def measured_at(block: Mapping[str, str]) -> datetime | None:
+def measured_at(block: Block) -> datetime | None:
     """From LONGDATE, or DATE and TIME. None where the order of the date's parts is in doubt."""
-    clock = re.sub(r"^(\d\d?:\d\d)\.", r"\1:", block.get("TIME", "")[:40])
-    if long := " ".join(block.get("LONGDATE", "")[:60].split()):
-        return parse_time(long) or parse_time(f"{long} {clock}")
-    date = block.get("DATE", "")[:40]
-    if short := re.fullmatch(r"(\d\d?)/ ?(\d\d?)/ ?(\d\d?)", date):
-        year, month, day = map(int, short.groups())
-        # The standard says year/month/day, but month/day/year is written too.
-        if day > 31 or month > 12:
-            year, month, day = day, year, month
-        elif 1 <= year <= 12:
+    time = re.sub(r"^(\d\d?:\d\d)\.", r"\1:", block.get("TIME", "")[:40])
+    long_date = " ".join(block.get("LONGDATE", "")[:60].split())
+    if long_date:
+        return parse_time(long_date) or parse_time(f"{long_date} {time}")
+    date = _with_century(block.get("DATE", "")[:40])
+    if date is None:
+        return None
+    return parse_time(f"{date} {time}".strip())
+
+
+def _with_century(date: str) -> str | None:
+    """A date such as 96/11/04 as 1996/11/4, or None if its order is in doubt. Other forms are left as they are."""
+    match = re.fullmatch(r"(\d\d?)/ ?(\d\d?)/ ?(\d\d?)", date)
+    if not match:
+        return date
+    first, second, third = map(int, match.groups())
+    # The standard says year/month/day, but month/day/year is written too.
+    if third > 31 or second > 12:
+        if first <= 12 and second <= 12 and first != second:  # it could be day/month/year
             return None
-        if int(short[3]) > 31 and month <= 12 and day <= 12 and month != day:
-            return None
-        date = f"{year + (1900 if year >= 70 else 2000)}/{month}/{day}"
-    return parse_time(f"{date} {clock}".strip())
+        month, day, year = first, second, third
+    elif 1 <= first <= 12:
+        return None
+    else:
+        year, month, day = first, second, third
+    century = 1900 if year >= 70 else 2000
+    return f"{century + year}/{month}/{day}"

@@ -8,12 +8,23 @@ from pathlib import PurePath
 
 import nird
 from nird import Reader, Scan, Source, Spectra, YKind
-from nird.tables import Table, check_count, chosen_column, columns_under, header_lines, opening, parse_time, stated_kind
+from nird.tables import (
+    Line,
+    Table,
+    check_count,
+    chosen_column,
+    columns_under,
+    header_lines,
+    opening,
+    parse_time,
+    stated_kind,
+)
 
 # One scan may be saved as X.csv, with all its columns, and as a file for each signal.
-SUFFIXES: dict[YKind, str] = {"absorbance": "_a", "reflectance": "_r", "raw": "_i"}
+_FILE_SUFFIXES: dict[YKind, str] = {"absorbance": "_a", "reflectance": "_r", "raw": "_i"}
 # The reference scan repeats the keys from this column on.
-REFERENCE_COLUMN = 7
+_REFERENCE_COLUMN = 7
+_RESOLUTION_KEY = "Digital Resolution"
 
 
 class NirscanReader(Reader):
@@ -22,36 +33,59 @@ class NirscanReader(Reader):
     name = "nirscan_csv"
 
     def recognises(self, source: Source) -> bool:
+        """By its first keys, which the JCAMP-DX export has too, but after "##"."""
         start = opening(source.data)
-        # The JCAMP-DX export has the same keys.
         return b"***Scan Config" in start or (b"Host Date-Time:" in start and b"##" not in start)
 
     def read(self, source: Source) -> Spectra:
+        """The column that `block` names, or else the first after the wavelengths."""
         table = Table.from_text(source.text)
-        *titles, top = header_lines(table, r"wavelength \(nm\)", 'line of headings with "Wavelength (nm)"')
-        rows = {cells[0].rstrip(": "): cells[1:REFERENCE_COLUMN] for cells in map(table.cells, reversed(titles))}
-        facts = {key: cells[0] for key, cells in reversed(rows.items()) if key and cells and cells[0]}
-        headings = ["", *filter(None, table.cells(top)[1:])]
-        columns = columns_under(table, top, len(headings), source.settings, axis=None)
-        if "Data Date-Time" in facts and "Digital Resolution" in facts:
-            sections = takewhile(lambda cell: cell.isdecimal() and len(cell) < 10, rows["Digital Resolution"])
-            facts["Digital Resolution"] = str(sum(map(int, sections)))
-            check_count(facts, "Digital Resolution", len(columns[0]))
-        check_count(facts, "Number of Measurement points", len(columns[0]))
-        at = chosen_column(headings, range(1, len(headings))[:1], source.settings.block)
-        kind = stated_kind(headings[at])
-        name = PurePath(source.name).stem.removesuffix(SUFFIXES.get(kind, "")) if len(headings) == 2 else ""
-        scan = Scan(_time(facts), facts.get("Serial Number", ""), "", facts)
-        return Spectra(columns[0], columns[at], [name] if name else [], "nm", kind, [scan])
+        *titles, header = header_lines(table, r"wavelength \(nm\)", 'line of headings with "Wavelength (nm)"')
+        cells_by_key = _cells_by_key(table, titles)
+        facts = {key: cells[0] for key, cells in reversed(cells_by_key.items()) if key and cells and cells[0]}
+        headings = ["", *filter(None, table.cells(header)[1:])]
+        columns = columns_under(table, header, len(headings), source.settings, axis=None)
+        x = columns[0]
+        if "Data Date-Time" in facts and _RESOLUTION_KEY in facts:
+            facts[_RESOLUTION_KEY] = str(_points_of_all_sections(cells_by_key[_RESOLUTION_KEY]))
+            check_count(facts, _RESOLUTION_KEY, len(x))
+        check_count(facts, "Number of Measurement points", len(x))
+        default_columns = [1] if len(headings) > 1 else []
+        column = chosen_column(headings, default_columns, source.settings.block)
+        y_kind = stated_kind(headings[column])
+        ids = _ids_of_one_signal(source.name, y_kind) if len(headings) == 2 else []
+        scan = Scan(_measured_at(facts), facts.get("Serial Number", ""), metadata=facts)
+        return Spectra(x, columns[column], ids, x_unit="nm", y_kind=y_kind, scans=[scan])
 
 
-def _time(facts: Mapping[str, str]) -> datetime | None:
+def _cells_by_key(table: Table, titles: Sequence[Line]) -> dict[str, list[str]]:
+    """The sample scan's cells after each key. It is built from the last line up, so that a key's first line holds."""
+    rows = map(table.cells, reversed(titles))
+    return {cells[0].rstrip(": "): cells[1:_REFERENCE_COLUMN] for cells in rows}
+
+
+def _points_of_all_sections(cells: Sequence[str]) -> int:
+    counts = takewhile(lambda cell: cell.isdecimal() and len(cell) < 10, cells)
+    return sum(map(int, counts))
+
+
+def _ids_of_one_signal(file_name: str, y_kind: YKind) -> list[str]:
+    """The file's name without the signal's suffix, so that the files of one scan share their ID."""
+    name = PurePath(file_name).stem.removesuffix(_FILE_SUFFIXES.get(y_kind, ""))
+    return [name] if name else []
+
+
+def _measured_at(facts: Mapping[str, str]) -> datetime | None:
     # The older programs write the day first, a short year, and no leading zeros, whatever the locale.
-    if old := re.fullmatch(r"(\d\d?)/(\d\d?)/(?:20)?(\d\d) @ (\d\d?):(\d\d?):(\d\d?)", facts.get("Host Date-Time", "")):
-        return parse_time("{}.{}.20{} {}:{:0>2}:{:0>2}".format(*old.groups()))
+    host_time = facts.get("Host Date-Time", "")
+    match = re.fullmatch(r"(\d\d?)/(\d\d?)/(?:20)?(\d\d) @ (\d\d?):(\d\d?):(\d\d?)", host_time)
+    if match:
+        day, month, year, hour, minute, second = match.groups()
+        return parse_time(f"{day}.{month}.20{year} {hour}:{minute:0>2}:{second:0>2}")
     return parse_time(facts.get("Data Date-Time", ""))
 
 
 @nird.hookimpl
 def nird_readers() -> Sequence[type[Reader]]:
+    """Register the reader."""
     return [NirscanReader]

@@ -8,12 +8,26 @@ import nird
 from nird import DataError, Reader, Scan, Source, Spectra
 from nird.tables import stated_kind, stated_unit
 
-from .binary import Binary, moment, stated
+from .binary import Binary
 
+_BLOCK_HEADER_BYTES = 6  # a key and a size
 _DATA_SET = 120
-_RANGE, _POINTS, _X_UNIT, _Y_UNIT, _VALUES, _HISTORY, _NAME = 35698, 35701, 35703, 35704, 35708, 35711, 35713
-_DATE, _MODEL, _SERIAL = 35700, 35837, 35838  # within the history
+# The keys of the data set's members.
+_RANGE = 35698
+_POINTS = 35701
+_X_LABEL = 35703
+_Y_LABEL = 35704
+_VALUES = 35708
+_HISTORY = 35711
+_NAME = 35713
+# Keys within the history.
+_DATE = 35700
+_MODEL = 35837
+_SERIAL = 35838
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+_Members = dict[int, tuple[int, int]]  # the offset and size of each
 
 
 class PerkinElmerReader(Reader):
@@ -22,69 +36,102 @@ class PerkinElmerReader(Reader):
     name = "pe_sp"
 
     def recognises(self, source: Source) -> bool:
-        return source.data.startswith(b"PEPE") and (source.data.startswith(b"PEPE2D") or 0 in source.data[:50])
+        """By its magic number, where what follows shows that it is not the start of a text."""
+        data = source.data
+        return data.startswith(b"PEPE") and (data.startswith(b"PEPE2D") or 0 in data[:50])
 
     def read(self, source: Source) -> Spectra:
+        """The spectrum as last processed, with the time and instrument of its measurement."""
         file = Binary(source, "PerkinElmer")
         members = _members(file)
         (points,) = file.fields("2xI", members[_POINTS][0])
         file.check_counts(1, points)
-        at, size = members[_VALUES]
-        if file.fields("2xI", at)[0] != 8 * points or size < 6 + 8 * points:
+        offset, size = members[_VALUES]
+        (value_bytes,) = file.fields("2xI", offset)
+        if value_bytes != 8 * points or size < 6 + value_bytes:
             raise file.damaged(f"it does not hold the {points} points that its header gives")
         first, last = file.fields("2x2d", members[_RANGE][0])
-        x_label, y_label, name = [
-            _string(file, members[key][0]) if key in members else "" for key in (_X_UNIT, _Y_UNIT, _NAME)
-        ]
-        date, model, serial = [_earliest(file, *members.get(_HISTORY, (0, 0)), key) for key in (_DATE, _MODEL, _SERIAL)]
-        kind = "raw" if y_label.upper() == "EGY" else stated_kind(y_label, alone=True)
-        scan = Scan(_time(date), serial, metadata=stated(model=model))
-        x, y = file.even_axis(first, last, points), file.floats("f8", at + 6, points)
-        return file.spectra(x, y, [name], stated_unit(x_label), kind, [scan])
+        x_label = _member_text(file, members, _X_LABEL)
+        y_label = _member_text(file, members, _Y_LABEL)
+        name = _member_text(file, members, _NAME)
+        scan = _scan(file, members)
+        x = file.even_axis(first, last, points)
+        y = file.floats("f8", offset + 6, points)
+        y_kind = "raw" if y_label.upper() == "EGY" else stated_kind(y_label, alone=True)
+        return file.spectra(x, y, names=[name], x_unit=stated_unit(x_label), y_kind=y_kind, scans=[scan])
 
 
-def _members(file: Binary) -> dict[int, tuple[int, int]]:
-    """The position and size of each part of the data set."""
+def _members(file: Binary) -> _Members:
+    """Where the parts of the data set are."""
     key, size = file.fields("HI", 44)
     if key != _DATA_SET:
         raise DataError("the PerkinElmer file holds no single spectrum: it is an image, a model or damaged")
-    file.need(50, size)
-    members, at, end = {}, 50, 50 + size
-    while at < end:
-        key, size = file.fields("HI", at)
-        if not key or key in members or at + 6 + size > end:
+    offset = 44 + _BLOCK_HEADER_BYTES
+    file.check_span(offset, size)
+    end = offset + size
+    members: _Members = {}
+    while offset < end:
+        key, size = file.fields("HI", offset)
+        body_offset = offset + _BLOCK_HEADER_BYTES
+        if not key or key in members or body_offset + size > end:
             if _VALUES in members:  # some files understate the length of the accessory block after the values
                 break
-            raise file.damaged(f"its block at byte {at:,} is blank, repeated or too long")
-        members[key] = at + 6, size
-        at += 6 + size
+            raise file.damaged(f"its block at byte {offset:,} is blank, repeated or too long")
+        members[key] = (body_offset, size)
+        offset = body_offset + size
     if not members.keys() >= {_RANGE, _POINTS, _VALUES}:
         raise file.damaged("it lacks its axis or its values")
     return members
 
 
-def _string(file: Binary, at: int) -> str:
-    return file.text(at + 4, file.fields("2xH", at)[0])
+def _member_text(file: Binary, members: _Members, key: int) -> str:
+    return _string(file, members[key][0]) if key in members else ""
 
 
-def _earliest(file: Binary, start: int, size: int, key: int) -> str:
+def _string(file: Binary, offset: int) -> str:
+    (size,) = file.fields("2xH", offset)
+    return file.text(offset + 4, size)
+
+
+def _scan(file: Binary, members: _Members) -> Scan:
+    start, size = members.get(_HISTORY, (0, 0))
+    end = start + size
+    date = _earliest_text(file, start, end, _DATE)
+    model = _earliest_text(file, start, end, _MODEL)
+    serial = _earliest_text(file, start, end, _SERIAL)
+    return Scan(_measured_at(date), serial, metadata=Binary.nonempty_metadata(model=model))
+
+
+def _earliest_text(file: Binary, start: int, end: int, key: int) -> str:
     """A text in the history. Each step wraps the one before, so the measurement itself comes last."""
-    tag, end = key.to_bytes(2, "little"), start + size
-    while (end := file.data.rfind(tag, start, end)) >= 0:
-        if file.data.startswith(b"\0\0#u", end + 4):
-            return _string(file, end + 6)
+    tag = key.to_bytes(2, "little")
+    offset = file.data.rfind(tag, start, end)
+    while offset >= 0:
+        # Two bytes may match by chance. A text's key is followed by a small size and the code of its type.
+        if file.data.startswith(b"\0\0#u", offset + 4):
+            return _string(file, offset + _BLOCK_HEADER_BYTES)
+        offset = file.data.rfind(tag, start, offset)
     return ""
 
 
-def _time(text: str) -> datetime | None:
+def _measured_at(text: str) -> datetime | None:
+    """As in "Thu Mar 09 09:17:56 2006", which a zone such as "(GMT+1:00)" may follow."""
     match = re.match(r"\w+ (\w+) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})(?:.*\(GMT([+-])(1?\d):([0-5]\d)\))?", text)
-    if not match or match[1].lower() not in _MONTHS:
+    if not match:
         return None
-    day, *clock, year = map(int, match.groups()[1:6])
-    zone = timezone(int(f"{match[7]}1") * timedelta(hours=int(match[8]), minutes=int(match[9]))) if match[7] else None
-    return moment(year, _MONTHS.index(match[1].lower()) + 1, day, *clock, zone=zone)
+    month_name, *numbers, sign, zone_hours, zone_minutes = match.groups()
+    if month_name.lower() not in _MONTHS:
+        return None
+    month = _MONTHS.index(month_name.lower()) + 1
+    day, hour, minute, second, year = map(int, numbers)
+    zone = None
+    if sign:
+        utc_offset = timedelta(hours=int(zone_hours), minutes=int(zone_minutes))
+        zone = timezone(-utc_offset if sign == "-" else utc_offset)
+    return Binary.time_or_none(year, month, day, hour, minute, second, zone=zone)
 
 
 @nird.hookimpl
 def nird_readers() -> Sequence[type[Reader]]:
+    """Register the reader."""
     return [PerkinElmerReader]

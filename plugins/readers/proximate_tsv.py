@@ -18,9 +18,9 @@ from nird.tables import (
     sample_ids,
 )
 
-AXIS = ("#X1", "#X2", "#X3")
-SERIALS = ("SNR", "SRN", "Unit")
-NOT_PROPERTIES = {
+_AXIS_HEADINGS = ("#X1", "#X2", "#X3")  # first pixels, last pixels and polynomials
+_SERIAL_HEADINGS = ("SNR", "SRN", "Unit")
+_NOT_PROPERTIES = {
     "ROW",
     "Check",
     "Date",
@@ -34,8 +34,10 @@ NOT_PROPERTIES = {
     "Recipe",
     "Composition",
     "Images",
+    *_SERIAL_HEADINGS,
 }
-MAX_PIXEL = 10_000
+_MAX_PIXEL = 10_000
+_MAX_COEFFICIENTS = 10
 
 
 class ProxiMateReader(Reader):
@@ -44,69 +46,88 @@ class ProxiMateReader(Reader):
     name = "proximate_tsv"
 
     def recognises(self, source: Source) -> bool:
+        """By two of its headings."""
         return b"ROW" in opening(source.data) and b"#X1" in opening(source.data, 8192)
 
     def read(self, source: Source) -> Spectra:
+        """Every row. They must have the same wavelengths."""
         table = Table.from_text(source.text)
-        top = header_lines(table, r"row\b.*#X1", 'line of headings with "#X1"')[-1]
-        headings = table.cells(top)
-        values = [at for at, heading in enumerate(headings) if heading[:1] == "#" and heading[1:].isdecimal()]
-        if not values or not set(AXIS) <= set(headings):
-            raise DataError(f"line {top.number} is cut short or damaged: it lacks #X2, #X3 or #1")
-        others = [at for at, heading in enumerate(headings) if heading and not values[0] <= at <= values[-1]]
-        cells, y, lines = records_under(table, top, range(values[0], values[-1] + 1), source.settings, beside=others)
+        header = header_lines(table, r"row\b.*#X1", 'line of headings with "#X1"')[-1]
+        headings = table.cells(header)
+        numbered = [column for column, heading in enumerate(headings) if heading[:1] == "#" and heading[1:].isdecimal()]
+        if not numbered or not set(_AXIS_HEADINGS) <= set(headings):
+            raise DataError(f"line {header.number} is cut short or damaged: it lacks #X2, #X3 or #1")
+        spectrum_columns = range(numbered[0], numbered[-1] + 1)
+        others = [column for column, heading in enumerate(headings) if heading and column not in spectrum_columns]
+        cells, y, line_numbers = records_under(table, header, spectrum_columns, source.settings, beside=others)
         check_ending(table)
-        rows = [{headings[at]: cell for at, cell in zip(others, row, strict=True)} for row in cells]
-        axes = [[row.pop(key) for key in AXIS] for row in rows]
-        if differing := [line for line, axis in zip(lines, axes, strict=True) if axis != axes[0]]:
-            raise DataError(f"line {differing[0]} has other wavelengths than line {lines[0]}; export each unit apart")
+        other_headings = [headings[column] for column in others]
+        rows = [dict(zip(other_headings, row, strict=True)) for row in cells]
+        axis_cells = _pop_axis_cells(rows, line_numbers)
         names = [row.pop("ID", "") for row in rows]
-        scans = [
-            Scan(
-                parse_time(row.get("Date", "")),
-                next(filter(None, map(row.get, SERIALS)), ""),
-                row.get("Recipe", ""),
-                row,
-            )
-            for row in rows
-        ]
-        ids = sample_ids(names, lines) if any(names) else ()
-        return Spectra(_wavelengths(axes[0], y.shape[1]), y, ids, "nm", "absorbance", scans)
+        scans = [_scan(row) for row in rows]
+        ids = sample_ids(names, line_numbers) if any(names) else ()
+        x = _wavelengths(axis_cells, y.shape[1])
+        return Spectra(x, y, ids, x_unit="nm", y_kind="absorbance", scans=scans)
 
     def read_references(self, source: Source) -> References:
+        """The properties' columns, in which zero stands for a value that was not entered."""
         spectra = self.read(source)
-        names = [name for name in spectra.scans[0].metadata if name not in NOT_PROPERTIES and name not in SERIALS]
-        # Zero stands for a value that was not entered.
+        properties = [name for name in spectra.scans[0].metadata if name not in _NOT_PROPERTIES]
         rows = [{key: text for key, text in scan.metadata.items() if text.strip("0.,")} for scan in spectra.scans]
-        return references_among(spectra.ids, rows, names)
+        return references_among(spectra.ids, rows, properties)
 
 
-def _wavelengths(axis: Sequence[str], points: int) -> Vector:
+def _pop_axis_cells(rows: Sequence[dict[str, str]], line_numbers: Sequence[int]) -> list[str]:
+    """Take the cells that give the wavelengths out of every row, and return them once."""
+    axes = [[row.pop(heading) for heading in _AXIS_HEADINGS] for row in rows]
+    for line_number, axis in zip(line_numbers, axes, strict=True):
+        if axis != axes[0]:
+            raise DataError(
+                f"line {line_number} has other wavelengths than line {line_numbers[0]}; export each unit apart"
+            )
+    return axes[0]
+
+
+def _scan(row: dict[str, str]) -> Scan:
+    serials = filter(None, map(row.get, _SERIAL_HEADINGS))
+    measured_at = parse_time(row.get("Date", ""))
+    return Scan(measured_at, next(serials, ""), row.get("Recipe", ""), row)
+
+
+def _wavelengths(axis_cells: Sequence[str], points: int) -> Vector:
     """From the first pixels, last pixels and polynomials of one detector, or of a visible and an NIR one."""
     # With one detector, a comma can only be a decimal mark.
-    between = re.search("[:,|]", axis[0])
+    found = re.search("[:,|]", axis_cells[0])
+    separator = found[0] if found else "|"
+    first_pixels, last_pixels, polynomials = [cell.split(separator) for cell in axis_cells]
     try:
-        sets = zip(*(cell.split(between[0] if between else "|") for cell in axis), strict=True)
-        parts = [_detector(int(first), int(last), polynomial) for first, last, polynomial in sets]
+        detectors = [
+            _detector_wavelengths(int(first), int(last), polynomial)
+            for first, last, polynomial in zip(first_pixels, last_pixels, polynomials, strict=True)
+        ]
     except ValueError:
-        raise DataError(f'#X1, #X2 and #X3 give no wavelengths: "{" ".join(axis)[:80]}"') from None
-    if len(parts) == 2 and sum(map(len, parts)) != points:
-        parts[0] = parts[0][::3]  # the visible detector may be saved at every third pixel
-    if (stated := sum(map(len, parts))) != points:
-        raise DataError(f"#X1 and #X2 give {stated} pixels, but it holds {points} points")
-    return np.concatenate(parts)
+        raise DataError(f'#X1, #X2 and #X3 give no wavelengths: "{" ".join(axis_cells)[:80]}"') from None
+    if len(detectors) == 2 and sum(map(len, detectors)) != points:
+        detectors[0] = detectors[0][::3]  # the visible detector may be saved at every third pixel
+    pixels = sum(map(len, detectors))
+    if pixels != points:
+        raise DataError(f"#X1 and #X2 give {pixels} pixels, but it holds {points} points")
+    return np.concatenate(detectors)
 
 
-def _detector(first: int, last: int, polynomial: str) -> Vector:
-    coefficients = [float(each.replace(",", ".")) for each in polynomial.split(";")]
-    if not 0 <= first < last < MAX_PIXEL or len(coefficients) > 10:
+def _detector_wavelengths(first_pixel: int, last_pixel: int, polynomial: str) -> Vector:
+    coefficients = [float(text.replace(",", ".")) for text in polynomial.split(";")]
+    if not 0 <= first_pixel < last_pixel < _MAX_PIXEL or len(coefficients) > _MAX_COEFFICIENTS:
         raise ValueError
-    # These two forms count their pixels from 1.
-    shift = len(coefficients) == 6 or (len(coefficients) == 3 and coefficients[0] == 0)
+    pixels = np.arange(first_pixel, last_pixel + 1.0)
+    if len(coefficients) == 6 or (len(coefficients) == 3 and coefficients[0] == 0):
+        pixels += 1  # these two forms count their pixels from 1
     with np.errstate(all="ignore"):
-        return np.polyval(coefficients, np.arange(first, last + 1.0) + shift).astype(np.float64)
+        return np.polyval(coefficients, pixels).astype(np.float64)
 
 
 @nird.hookimpl
 def nird_readers() -> Sequence[type[Reader]]:
+    """Register the reader."""
     return [ProxiMateReader]

@@ -1,13 +1,14 @@
 """SCiO CSV: either bare band740... columns, or a collection with facts, names and types above its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 import nird
-from nird import DataError, Reader, References, Scan, Source, Spectra, YKind
+from nird import DataError, Reader, References, Scan, Source, Spectra, Vector, YKind
 from nird.tables import (
+    Line,
     Table,
     check_count,
     check_ending,
@@ -23,8 +24,8 @@ from nird.tables import (
     spectra_from,
 )
 
-BLOCKS = ("spectrum", "wr_raw", "sample_raw")
-NOT_PROPERTIES = {"id", "sampling_time", "device_id", "comment", "temperature", "location", "outlier"}
+_BLOCKS = ("spectrum", "wr_raw", "sample_raw")
+_NOT_PROPERTIES = {"id", "sampling_time", "device_id", "comment", "temperature", "location", "outlier"}
 
 
 class ScioReader(Reader):
@@ -33,23 +34,27 @@ class ScioReader(Reader):
     name = "scio_csv"
 
     def recognises(self, source: Source) -> bool:
+        """By the heading of its first band, or by a collection's counts."""
         start = opening(source.data)
         return b"band740" in start or (b"name" in start and _is_collection(source))
 
     def read(self, source: Source) -> Spectra:
+        """In a collection, `block` is spectrum, wr_raw or sample_raw."""
         table = Table.from_text(source.text)
         if _is_collection(source):
-            return _collection(table, source)
+            return _read_collection(table, source)
         spectra = spectra_from(table, source.settings)
         check_ending(table)
         return replace(spectra, x_unit="nm")
 
     def read_references(self, source: Source) -> References:
+        """The columns that the user added beside the spectra."""
         if not _is_collection(source):
             return references_from(Table.from_text(source.text, numeric=False))
         spectra = self.read(source)
         rows = [scan.metadata for scan in spectra.scans]
-        return references_among(spectra.ids, rows, [name for name in rows[0] if name not in NOT_PROPERTIES])
+        properties = [name for name in rows[0] if name not in _NOT_PROPERTIES]
+        return references_among(spectra.ids, rows, properties)
 
 
 def _is_collection(source: Source) -> bool:
@@ -58,33 +63,58 @@ def _is_collection(source: Source) -> bool:
     return b"num_records" in start and b"num_samples" in start
 
 
-def _collection(table: Table, source: Source) -> Spectra:
-    *titles, top = header_lines(table, r"id\W+sample_id\b", 'line of headings with "sample_id"')
-    pairs = (table.cells(line._replace(text=line.text.rstrip(table.separator))) for line in titles)
-    facts = {cells[0]: cells[1] for cells in pairs if len(cells) > 1}
-    headings = table.cells(top)
-    block = BLOCKS[chosen_column(BLOCKS, [0], source.settings.block)]
-    columns = [at for at, heading in enumerate(headings) if heading.startswith(f"{block}_")]
-    if not columns:
-        raise DataError(f'line {top.number} has no "{block}_" columns')
-    span = range(columns[0], columns[-1] + 1)
-    check_count(facts, "num_wavelengths", len(span))
-    try:
-        start, step = (float(facts[f"wavelengths_{key}"].replace(",", ".")) for key in ("start", "resolution"))
-    except (KeyError, ValueError):
-        raise DataError("its header gives no wavelengths_start and wavelengths_resolution") from None
-    others = [at for at, heading in enumerate(headings) if heading and not heading.startswith(BLOCKS)]
-    types = line_after(table, top)
-    cells, y, lines = records_under(table, types, span, source.settings, beside=others)
+def _read_collection(table: Table, source: Source) -> Spectra:
+    *titles, header = header_lines(table, r"id\W+sample_id\b", 'line of headings with "sample_id"')
+    facts = _facts(table, titles)
+    headings = table.cells(header)
+    block = _BLOCKS[chosen_column(_BLOCKS, [0], source.settings.block)]
+    spectrum_columns = _columns_of_block(block, headings, header)
+    check_count(facts, "num_wavelengths", len(spectrum_columns))
+    start_nm, step_nm = _start_and_step_nm(facts)
+    others = [column for column, heading in enumerate(headings) if heading and not heading.startswith(_BLOCKS)]
+    type_line = line_after(table, header)
+    cells, y, line_numbers = records_under(table, type_line, spectrum_columns, source.settings, beside=others)
     check_count(facts, "num_records", len(y), "scans")
     check_ending(table)
-    rows = [{headings[at]: cell for at, cell in zip(others, row, strict=True)} for row in cells]
-    ids = sample_ids([row.pop("sample_id", "") for row in rows], lines)
-    scans = [Scan(parse_time(row.get("sampling_time", "")), row.get("device_id", ""), "", row) for row in rows]
-    kind: YKind = "unknown" if block == "spectrum" else "raw"
-    return Spectra(start + step * np.arange(len(span), dtype=np.float64), y, ids, "nm", kind, scans)
+    other_headings = [headings[column] for column in others]
+    rows = [dict(zip(other_headings, row, strict=True)) for row in cells]
+    names = [row.pop("sample_id", "") for row in rows]
+    ids = sample_ids(names, line_numbers)
+    scans = [Scan(parse_time(row.get("sampling_time", "")), row.get("device_id", ""), metadata=row) for row in rows]
+    x: Vector = start_nm + step_nm * np.arange(len(spectrum_columns), dtype=np.float64)
+    y_kind: YKind = "unknown" if block == "spectrum" else "raw"
+    return Spectra(x, y, ids, x_unit="nm", y_kind=y_kind, scans=scans)
+
+
+def _facts(table: Table, titles: Sequence[Line]) -> dict[str, str]:
+    """The `key,value` lines above the headings."""
+    facts = {}
+    for line in titles:
+        unpadded = line._replace(text=line.text.rstrip(table.separator))
+        cells = table.cells(unpadded)
+        if len(cells) > 1:
+            facts[cells[0]] = cells[1]
+    return facts
+
+
+def _columns_of_block(block: str, headings: Sequence[str], header: Line) -> range:
+    prefix = f"{block}_"
+    columns = [column for column, heading in enumerate(headings) if heading.startswith(prefix)]
+    if not columns:
+        raise DataError(f'line {header.number} has no "{prefix}" columns')
+    return range(columns[0], columns[-1] + 1)
+
+
+def _start_and_step_nm(facts: Mapping[str, str]) -> tuple[float, float]:
+    try:
+        start_nm = float(facts["wavelengths_start"].replace(",", "."))
+        step_nm = float(facts["wavelengths_resolution"].replace(",", "."))
+    except (KeyError, ValueError):
+        raise DataError("its header gives no wavelengths_start and wavelengths_resolution") from None
+    return start_nm, step_nm
 
 
 @nird.hookimpl
 def nird_readers() -> Sequence[type[Reader]]:
+    """Register the reader."""
     return [ScioReader]
