@@ -1,3 +1,5 @@
+"""The reader guide's example, and the checks that `nird plugins check` makes of a reader."""
+
 import struct
 
 import pytest

@@ -27,15 +27,21 @@ def real(name):
 
 
 def spc(order="<", kind="i4", axes=None, y_code=2, y=Y):
-    flags = 4 | (kind == "i2") | (0xC0 if axes else 0)
+    flags = 0x04  # several subfiles
+    if kind == "i2":
+        flags |= 0x01
+    if axes:
+        flags |= 0xC0
     version = 0x4B if order == "<" else 0x4C
     data = struct.pack(f"{order}BBxbIddIBB", flags, version, 0, 0 if axes else 4, 1000, 1006, len(y), 3, y_code)
     data = data.ljust(512, b"\0")
     for row, values in enumerate(y):
         exponent = -128 if kind == "f4" else row + 1
         data += struct.pack(f"{order}xb14xI12x", exponent, 4)
-        data += np.array(axes[row], f"{order}f4").tobytes() if axes else b""
-        data += (values * (1 if kind == "f4" else 2.0 ** (8 * int(kind[1]) - exponent))).astype(order + kind).tobytes()
+        if axes:
+            data += np.array(axes[row], f"{order}f4").tobytes()
+        scale = 1 if kind == "f4" else 2.0 ** (8 * int(kind[1]) - exponent)
+        data += (values * scale).astype(order + kind).tobytes()
     return data
 
 
@@ -62,7 +68,8 @@ def test_spc_count_below_the_content_is_refused(read):
 
 
 def test_spc_transmittance_scale_is_never_guessed(read):
-    low, high = (spc(kind="f4", y_code=128, y=abs(Y) * scale) for scale in (1, 100))
+    low = spc(kind="f4", y_code=128, y=abs(Y))
+    high = spc(kind="f4", y_code=128, y=abs(Y) * 100)
     with pytest.raises(nird.DataError, match="on what scale"):
         read(low)
     for kind in ("transmittance", "percent_transmittance"):
@@ -83,7 +90,8 @@ def foss(second_start=1100, deleted=1):
 
 
 def test_foss_segments_deleted_records_and_constituents(read):
-    spectra, references = read(foss()), read(foss(), nird.read_references)
+    spectra = read(foss())
+    references = read(foss(), nird.read_references)
     assert (spectra.x.tolist(), spectra.y.tolist()) == ([400, 402, 1100, 1104], Y.tolist())
     assert spectra.ids == references.ids == ("A", "B")
     assert (spectra.scans[0].serial, spectra.scans[0].product) == ("1234", "7")
@@ -97,7 +105,8 @@ def test_foss_contradictions(read, change, cause):
 
 
 def omnic_group(y_codes):
-    keys, body = b"", b""
+    keys = b""
+    body = b""
     for row, code in enumerate(y_codes):
         header = struct.pack("<4xIIIff", 4, 1, code, 1006, 1000)
         title = struct.pack("<256sI", b"S%d" % row, 86400 * (row + 1))
@@ -121,7 +130,8 @@ def test_opus_blocks_agree_with_brukeropus(block):
     from brukeropus import read_opus
 
     path = shared("formats/opus/BF_lo_01_soil_cal.1")
-    theirs, ours = getattr(read_opus(str(path)), block), nird.read_spectra(path, block=block)
+    theirs = getattr(read_opus(str(path)), block)
+    ours = nird.read_spectra(path, block=block)
     np.testing.assert_allclose([ours.x, ours.y[0]], [theirs.x[::-1], theirs.y[::-1]])
     assert ours.y_kind == ("absorbance" if block[0] == "a" else "raw")
 
@@ -141,6 +151,7 @@ def test_opus_default_name_is_no_id(read):
 def test_asd_blocks(read):
     data = real("asd/v6sample00000.asd")
     target, reference, ratio = (read(data, block=name).y for name in ("target", "reference", "reflectance"))
+    assert not np.array_equal(target, reference)
     np.testing.assert_equal(ratio, target / reference)
     with pytest.raises(nird.DataError, match="choose from target, reference, reflectance"):
         read(data, block="dark")

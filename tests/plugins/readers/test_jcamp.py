@@ -1,3 +1,5 @@
+"""JCAMP-DX, on files that are encoded here."""
+
 from datetime import datetime
 from itertools import groupby
 
@@ -10,7 +12,10 @@ import nird
 from nird.files.content import read_source
 
 REGISTRY = nird.Registry()
-SQZ, DIF, DUP = ("@ABCDEFGHI", "@abcdefghi"), ("%JKLMNOPQR", "%jklmnopqr"), (" STUVWXYZs",)
+# The letter for each first digit, of a positive and of a negative number.
+SQZ = ("@ABCDEFGHI", "@abcdefghi")
+DIF = ("%JKLMNOPQR", "%jklmnopqr")
+DUP = (" STUVWXYZs",)
 
 
 def read(text, **options):
@@ -19,23 +24,27 @@ def read(text, **options):
 
 def letters(value, alphabets):
     digits = str(abs(value))
-    return alphabets[value < 0][int(digits[0])] + digits[1:]
+    alphabet = alphabets[1] if value < 0 else alphabets[0]
+    return alphabet[int(digits[0])] + digits[1:]
 
 
 def encode(values, form, per_line):
-    lines, start = [], 0
+    lines = []
+    start = 0
     while start < len(values):
         row = values[start : start + per_line]
         if "DIF" in form:
             tokens = [letters(row[0], SQZ), *(letters(int(step), DIF) for step in np.diff(row))]
         else:
             plain = {"AFFN": " {}", "PAC": "{:+}", "EXP": " {:.9E}", "POINT": ",{:.2f}"}.get(form)
-            tokens = [plain.format(each) if plain else letters(each, SQZ) for each in row]
+            tokens = [plain.format(value) if plain else letters(value, SQZ) for value in row]
         if "DUP" in form:
             runs = [(token, len(list(same))) for token, same in groupby(tokens)]
             tokens = [token + (letters(count, DUP) if count > 1 else "") for token, count in runs]
         lines.append(f"{1000 + 2 * start}{''.join(tokens)}")
-        start += len(row) - ("DIF" in form and len(row) > 1)
+        start += len(row)
+        if "DIF" in form and len(row) > 1:
+            start -= 1  # the next line repeats the last value, as a check
     return "\n".join(lines)
 
 
@@ -57,7 +66,7 @@ def test_every_form_round_trips(runs, form, per_line, line_end):
     values = np.cumsum([step for step, count in runs for _ in range(count)]).tolist()
     source = nird.Source("a", block(encode(values, form, per_line), len(values)).replace("\n", line_end).encode())
     spectra = REGISTRY.get(nird.Reader, "jcamp")().read(source)
-    assert spectra.y[0].tolist() == [each / 2 for each in values]
+    assert spectra.y[0].tolist() == [value / 2 for value in values]
     assert spectra.x == pytest.approx(1000 + 2 * np.arange(len(values)))
 
 
@@ -111,8 +120,14 @@ def test_damage_is_named(table, points, cause):
 
 @pytest.mark.parametrize(
     ("date", "expected"),
-    [("96/11/04", (1996, 11, 4)), ("11/24/96", (1996, 11, 24)), ("13/2/1997", (1997, 2, 13)), ("05/06/07", None)],
+    [
+        ("96/11/04", datetime.fromisoformat("1996-11-04T10:24:56")),
+        ("11/24/96", datetime.fromisoformat("1996-11-24T10:24:56")),
+        ("13/2/1997", datetime.fromisoformat("1997-02-13T10:24:56")),
+        ("05/06/07", None),
+        ("05/06/96", None),
+    ],
 )
 def test_an_ambiguous_date_is_not_guessed(date, expected):
     found = read(block("1000 1 2", 2, head=f"##DATE={date}\n##TIME=10:24:56\n")).scans[0].measured_at
-    assert found == (expected and datetime(*expected, 10, 24, 56))  # noqa: DTZ001
+    assert found == expected

@@ -17,7 +17,8 @@ def cells(*rows):
 
 def test_corn_equals_its_tables():
     corn = shared("data/corn/corn.mat")
-    spectra, references = read_spectra(f"{corn}:mp5spec"), read_references(corn)
+    spectra = read_spectra(f"{corn}:mp5spec")
+    references = read_references(corn)
     np.testing.assert_allclose(spectra.y, read_spectra(shared("data/corn/mp5.csv")).y)
     assert (spectra.format, spectra.numbered, references.numbered) == ("mat", True, True)
     assert list(references.values) == ["Moisture", "Oil", "Protein", "Starch"]
@@ -61,7 +62,7 @@ def test_a_matrix_with_spectra_in_columns(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: data[: len(data) // 2], "cut short.*an element is incomplete"),
         (lambda data: data[:60], "cut short"),
         (lambda data: data[:200_000].ljust(len(data), b"\0"), "damaged|zero bytes"),
         (lambda data: data[:128] + b"\x63" + data[129:], "no known type"),

@@ -36,7 +36,8 @@ def read(content, name="scan.txt", **settings):
     ids=["utf-16", "cr", "title"],
 )
 def test_saved_again(file, saved):
-    clean, again = read(text_of(file)), read(saved(text_of(file)))
+    clean = read(text_of(file))
+    again = read(saved(text_of(file)))
     assert (again.format, again.y_kind, again.scans[0][:3]) == (file.split("/")[0], clean.y_kind, clean.scans[0][:3])
     np.testing.assert_equal((again.x, again.y), (clean.x, clean.y))
 
@@ -92,7 +93,10 @@ def test_the_files_of_one_nirscan_scan_share_their_id(suffix, heading, kind):
 
 
 def test_nirscan_sections_and_times_without_zeros():
-    assert len(read(text_of(INNO).replace("Resolution:,228,", "Resolution:,200,28", 1)).x) == 228
+    in_sections = text_of(INNO).replace("Resolution:,228,", "Resolution:,200,28", 1)
+    assert read(in_sections).scans[0].metadata["Digital Resolution"] == "228"
+    with pytest.raises(DataError, match='"Digital Resolution" is 229, but it holds 228'):
+        read(in_sections.replace("Resolution:,200,28", "Resolution:,200,29"))
     assert str(read(text_of(NANO).replace("18:28:58", "8:5:3")).scans[0].measured_at) == "2018-05-06 08:05:03"
 
 
@@ -109,7 +113,8 @@ def test_micronir_with_decimal_points_does_not_guess_the_day():
     "saved", [str.upper, lambda text: text.replace(";", " ; "), lambda text: text.replace("\n", ";x\n")]
 )
 def test_micronir_edited(saved):
-    assert read(saved(text_of(MICRONIR))).scans[0][:2] == read(text_of(MICRONIR)).scans[0][:2]
+    scan = read(saved(text_of(MICRONIR))).scans[0]
+    assert (str(scan.measured_at), scan.serial) == ("2026-05-12 09:41:00", "N1-00281")
 
 
 def test_neospectra_labels():

@@ -86,4 +86,5 @@ def test_percentages_and_padded_ids_are_read_as_shown(tmp_path):
     book.save(tmp_path / "lab.xlsx")
     references = read_references(tmp_path / "lab.xlsx")
     assert references.ids == ("007", "012")
-    assert {name: each.tolist() for name, each in references.values.items()} == {"Protein": [12.5, 11], "Oil": [3.5, 4]}
+    values = {name: column.tolist() for name, column in references.values.items()}
+    assert values == {"Protein": [12.5, 11], "Oil": [3.5, 4]}
