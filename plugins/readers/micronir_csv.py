@@ -61,7 +61,7 @@ class MicroNirCsvReader(Reader):
             measured_at = parse_time(time, "day" if day_first else None)
             metadata = {temperature_key: temperature, notes_key: notes, time_key: time}
             names.append(name)
-            scans.append(Scan(measured_at, serial, metadata=metadata))
+            scans.append(Scan(measured_at, serial, "", metadata))  # keywords would show in a long file
         return Spectra(x, y, sample_ids(names, line_numbers), x_unit="nm", scans=scans)
 
 
