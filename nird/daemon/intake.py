@@ -134,7 +134,7 @@ class Intake(Task):
         now = time.monotonic()
         for _ in range(len(listener.changes)):
             settler.changed(listener.changes.popleft())
-        if now >= self._probe_due or listener.deaf or listener.missed_some:
+        if now >= self._probe_due or listener.root_deleted or listener.events_lost:
             self._probe()
             self._probe_due = NEVER if self._once else now + PROBE_SECONDS
         reading = not (self.stopping or self._folder_error)
@@ -183,7 +183,7 @@ class Intake(Task):
         return stored
 
     def _probe(self) -> None:
-        missed_some, self._listener.missed_some = self._listener.missed_some, False
+        events_lost, self._listener.events_lost = self._listener.events_lost, False
         try:
             replaced = self._folder.was_replaced()
         except OSError as error:
@@ -191,12 +191,12 @@ class Intake(Task):
             self._listener.stop()
             return
         self._folder_error = None
-        if replaced or self._listener.deaf or missed_some:
+        if replaced or self._listener.root_deleted or events_lost:
             self._settler.forget_writers()
-        if replaced or self._listener.deaf:
+        if replaced or self._listener.root_deleted:
             self._listen()
             self._scanner.request()
-        elif missed_some:
+        elif events_lost:
             self._scanner.request()
         elif not (self._listener.active and self._folder.is_local):
             self._scanner.probe()

@@ -1,6 +1,7 @@
 """File system events. They make the daemon prompt; scans make it right."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,6 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from nird.daemon.watch.folder import Folder, Unreadable, ignored
-from nird.daemon.watch.renames import pair_renames_promptly
 from nird.store import Snapshot
 
 MOST_CHANGES = 100_000
@@ -53,7 +53,7 @@ class Listener(events.FileSystemEventHandler):
         self._freed: deque[int] = deque()
         self._captured_bytes = 0
         self.changes: deque[Change] = deque()
-        self.missed_some = self.deaf = False
+        self.events_lost = self.root_deleted = False
 
     @property
     def active(self) -> bool:
@@ -61,9 +61,7 @@ class Listener(events.FileSystemEventHandler):
 
     def start(self) -> None:
         self.stop()
-        pair_renames_promptly()
-        # Only Linux's observer tells a file that was moved in from one that was created.
-        observer = Observer(generate_full_events=True) if os.uname().sysname == "Linux" else Observer()  # type: ignore[call-arg]
+        observer = _new_observer()
         wanted = [*KINDS, events.FileDeletedEvent, events.DirDeletedEvent, events.EventsLostEvent]
         observer.start()
         try:
@@ -76,7 +74,7 @@ class Listener(events.FileSystemEventHandler):
     def stop(self) -> None:
         if self._observer:
             self._observer.stop()
-        self._observer, self.deaf = None, False
+        self._observer, self.root_deleted = None, False
         self._open.clear()
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
@@ -85,9 +83,9 @@ class Listener(events.FileSystemEventHandler):
         kind = KINDS.get(type(event))
         if isinstance(event, events.EventsLostEvent) or len(self.changes) > MOST_CHANGES:
             self._open.clear()
-            self.missed_some = True
+            self.events_lost = True
         elif isinstance(event, events.DirDeletedEvent):
-            self.deaf |= source + b"/" == root
+            self.root_deleted |= source + b"/" == root
         elif kind is None or (kind == "moved" and not target):
             self._open.pop(source, None)
             return
@@ -119,3 +117,11 @@ class Listener(events.FileSystemEventHandler):
                 self._captured_bytes += len(snapshot.data)
                 return Capture(snapshot, self._freed)
         return None
+
+
+def _new_observer() -> BaseObserver:
+    if sys.platform != "linux":
+        return Observer()
+    from nird.daemon.watch.renames import PromptObserver  # cannot be imported without inotify
+
+    return PromptObserver()
