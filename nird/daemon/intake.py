@@ -5,8 +5,17 @@ from collections import deque
 from collections.abc import Callable
 from itertools import chain
 from threading import Event
+from typing import NamedTuple
 
 from nird.daemon.batches import BATCH_BYTES, BATCH_FILES, Batch, Batches
+from nird.daemon.watch.folder import Folder
+from nird.daemon.watch.listener import Listener
+from nird.lab.planner import make_plan, settings_digest
+from nird.lab.plans import Plan
+from nird.daemon.workers.pool import Pool
+from nird.lab.loader import Lab
+from nird.daemon.watch.scanner import MOST_FILES_AT_ONCE, Scanner
+from nird.daemon.watch.settler import Settler
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
 from nird.daemon.watch.folder import Folder
 from nird.daemon.watch.listener import Listener
@@ -25,42 +34,62 @@ FIRST_ANSWER_SECONDS = 2
 NEVER = float("inf")
 
 
+class Adoption(NamedTuple):
+    """New settings that the store has yet to be told of."""
+
+    digest: str
+    last_old_batch: Batch | None  # the last under the old settings
+
+
 class Intake(Task):
-    def __init__(self, name: str, lab: Lab, store: Store, pool: Pool, stored: Callable[[], None], once: bool):
+    """Takes an instrument's files from its folder to the store, and calls `stored` after new results.
+
+    With `once` it ends when the files that it found are done. Times are on the monotonic clock.
+    """
+
+    def __init__(self, name: str, lab: Lab, store: Store, pool: Pool, stored: Callable[[], None], once: bool) -> None:
         super().__init__("instrument", name)
+        self._lab = lab
+        self._store = store
+        self._pool = pool
+        self._stored = stored
+        self._once = once
+
         instrument = lab.config.instruments[name]
-        self._lab, self._store, self._pool, self._stored, self._once = lab, store, pool, stored, once
         self._folder = Folder(instrument.watch, instrument.max_file_mb)
         self._listener = Listener(self._folder, self.wake)
-        self._scanner = Scanner(self._folder, self._handled, len(lab.config.instruments))
-        self._settler = Settler(self._folder, instrument.settle_seconds, self._not_read, once)
+        self._scanner = Scanner(self._folder, self._handled_signatures, len(lab.config.instruments))
+        self._settler = Settler(self._folder, instrument.settle_seconds, self._report_unread, once)
+
         self._probe_due = 0.0
+        self._store_due = 0.0
         self._folder_error: OSError | None = None
         self._store_error: Exception | None = None
-        self._store_due = 0.0
-        self.listening = Event()
-        self._first_asked = NEVER
-        self.refused = False
-        self.unread: list[str] = []  # with `once`, the files that were given up, and why
-        self.plan: Plan | None = None
-        self.backlog = 0
+        self._first_turn_at = NEVER
+        self._first_turn_over = Event()
         self._switches: deque[tuple[Lab, Plan, Pool]] = deque()
-        self._adopting: tuple[str, Batch | None] | None = None  # new settings, and the last batch under the old
-        self._rescan = False
+        self._adopting: Adoption | None = None
+        self._rescan_asked = False
+
+        self.plan: Plan | None = None
+        self.refused = False  # no plan could be made, and the thread has ended
+        self.unread: list[str] = []  # with `once`, the files that were given up, and why
+        self.backlog = 0  # files that are known and not yet stored
 
     @property
     def switching(self) -> bool:
+        """Whether a change of plan is not yet complete."""
         return bool(self._switches or self._adopting)
 
     @property
     def unanswered(self) -> bool:
         """Whether the first look at the folder is overdue."""
-        return not self.listening.is_set() and time.monotonic() - self._first_asked > FIRST_ANSWER_SECONDS
+        return not self._first_turn_over.is_set() and time.monotonic() - self._first_turn_at > FIRST_ANSWER_SECONDS
 
     @property
-    def under_way(self) -> bool:
+    def started_up(self) -> bool:
         """Whether a start or a reload has no more reason to wait for it."""
-        return (self.listening.is_set() and not self.switching) or self.unanswered
+        return (self._first_turn_over.is_set() and not self.switching) or self.unanswered
 
     def switch(self, lab: Lab, plan: Plan, pool: Pool) -> None:
         """Apply this plan from the next batch on. Safe from any thread, like `rescan` and `problems`."""
@@ -69,56 +98,69 @@ class Intake(Task):
         self.wake()
 
     def rescan(self) -> None:
-        self._rescan = True
+        """Ask for a scan of the folder."""
+        self._rescan_asked = True
         self.wake()
 
     def problems(self) -> list[str]:
+        """Those of any task, a folder that has never answered, and files that cannot be read yet."""
         if self.unanswered:
             return ["its folder has not answered since the start"]
         failing = [escaped_name(path) for path in sorted(self._settler.failing.copy())]
-        return super().problems() + ([f"cannot be read yet: {listed(failing, 3)}"] if failing else [])
+        problems = super().problems()
+        if failing:
+            problems.append(f"cannot be read yet: {listed(failing, 3)}")
+        return problems
 
     def run(self) -> None:
+        """Make the plan unless one was given, then work until finished."""
         try:
             plan = self.plan or make_plan(self._lab, self.name, self._store)
         except Exception as error:
-            self.problem, self.refused = describe(error), True
+            self.problem = describe(error)
+            self.refused = True
             self.log.error("instrument stopped", reason=self.problem)
-            self.listening.set()
+            self._first_turn_over.set()
             return
         self._batches = Batches(self, plan, self._pool, self._store, self._stored)
         self._switches.appendleft((self._lab, plan, self._pool))
-        self.plan = self.plan or plan
-        self._first_asked = time.monotonic()
+        if not self.plan:
+            self.plan = plan
+        self._first_turn_at = time.monotonic()
+        self._work()
+
+    def _work(self) -> None:
         while not self._finished():
             try:
                 self._follow_requests()
                 due = self._turn()
-                self.listening.set()
+                self._first_turn_over.set()
                 if not self._finished():
                     self.sleep(max(0, min(due - time.monotonic(), PROBE_SECONDS)))
             except Exception as error:
-                pause = self.failed(error)
+                pause_seconds = self.failed(error)
                 if self._once or self.stopping:
                     return
-                self.listening.set()
-                self.sleep(pause)
+                self._first_turn_over.set()
+                self.sleep(pause_seconds)
 
     def _follow_requests(self) -> None:
+        """Carry out the switches and the rescan that other threads asked for."""
         under_way = self._batches.under_way
         while self._switches:
             lab, plan, pool = self._switches[0]
             self._batches = Batches(self, plan, pool, self._store, self._stored)
             self._batches.under_way = under_way
-            self._adopting = (settings_digest(lab, plan), under_way[-1] if under_way else None)
+            self._adopting = Adoption(settings_digest(lab, plan), under_way[-1] if under_way else None)
             self.stuck_seconds = min(max(plan.timeout_seconds, 2 * PROBE_SECONDS), STUCK_SECONDS)
-            self._switches.popleft()
+            self._switches.popleft()  # only now, so that `switching` stays true throughout
         # What the old settings reject is tried again, so their batches must be stored first.
-        if self._adopting and not any(batch is self._adopting[1] for batch in under_way):
-            self._store.adopt(self.name, self._adopting[0])
-            self._adopting, self._rescan = None, True
-        if self._rescan:
-            self._rescan = False
+        if self._adopting and not any(batch is self._adopting.last_old_batch for batch in under_way):
+            self._store.adopt(self.name, self._adopting.digest)
+            self._adopting = None
+            self._rescan_asked = True
+        if self._rescan_asked:
+            self._rescan_asked = False
             self._scanner.request()
 
     def _finished(self) -> bool:
@@ -126,64 +168,95 @@ class Intake(Task):
             return bool(self._store_error) and (self._once or self.stopping)
         if self.stopping:
             return not self._listener.changes
-        return self._once and not self._settler.pending and (self._scanner.due > 0 or bool(self._folder_error))
+        if not self._once or self._settler.pending:
+            return False
+        scan_is_over = self._scanner.due > 0
+        return scan_is_over or bool(self._folder_error)
 
     def _turn(self) -> float:
         """Do a little of everything that is due. Return when there will be more."""
-        listener, scanner, settler, batches = self._listener, self._scanner, self._settler, self._batches
         now = time.monotonic()
-        for _ in range(len(listener.changes)):
-            settler.changed(listener.changes.popleft())
-        if now >= self._probe_due or listener.root_deleted or listener.events_lost:
+        self._take_changes()
+        if now >= self._probe_due or self._listener.root_deleted or self._listener.events_lost:
             self._probe()
             self._probe_due = NEVER if self._once else now + PROBE_SECONDS
-        reading = not (self.stopping or self._folder_error)
-        if batches.has_room:
-            if reading:
-                settler.settle(BATCH_FILES, BATCH_BYTES)
-            if settler.ready:
-                batches.submit(settler.ready)
-        stored = now >= self._store_due and self._store_next()
-        scanning = reading and len(settler.pending) - len(settler.failing) < MOST_AT_ONCE
-        if scanning and now >= scanner.due:
-            settler.found(scanner.step())
-            if self._once and scanner.due:
-                scanner.due = NEVER
 
-        self.backlog = len(settler.pending) + len(settler.ready) + sum(len(each.files) for each in batches.under_way)
+        reading = not (self.stopping or self._folder_error)
+        if self._batches.has_room:
+            if reading:
+                self._settler.settle(BATCH_FILES, BATCH_BYTES)
+            if self._settler.ready:
+                self._batches.submit(self._settler.ready)
+        stored = self._store_next(now)
+
+        waiting_files = len(self._settler.pending) - len(self._settler.failing)
+        scanning = reading and waiting_files < MOST_FILES_AT_ONCE
+        if scanning and now >= self._scanner.due:
+            self._scan_further()
+
+        self.backlog = self._count_backlog()
         # Only when all that the folder holds is stored, since the rest of a set may be among it.
-        if reading and not self.backlog and scanner.due > now and not scanner.error:
-            batches.close_sets(last_chance=self._once)
-        if error := self._store_error or self._folder_error or scanner.error:
+        if reading and not self.backlog and self._scanner.due > now and not self._scanner.error:
+            self._batches.close_sets(last_chance=self._once)
+        self._update_problem()
+        return now if stored else self._next_due(now, reading=reading, scanning=scanning)
+
+    def _take_changes(self) -> None:
+        """Take only those that are there now, since more may keep coming."""
+        changes = self._listener.changes
+        for _ in range(len(changes)):
+            self._settler.changed(changes.popleft())
+
+    def _scan_further(self) -> None:
+        self._settler.found(self._scanner.step())
+        if self._once and self._scanner.due:
+            self._scanner.due = NEVER
+
+    def _count_backlog(self) -> int:
+        in_batches = sum(len(batch.files) for batch in self._batches.under_way)
+        return len(self._settler.pending) + len(self._settler.ready) + in_batches
+
+    def _update_problem(self) -> None:
+        error = self._store_error or self._folder_error or self._scanner.error
+        if error:
             self.failed(error)
         else:
             self.recovered()
-        if stored or (batches.has_room and settler.ready):
+
+    def _next_due(self, now: float, *, reading: bool, scanning: bool) -> float:
+        has_room = self._batches.has_room
+        if has_room and self._settler.ready:
             return now
         return min(
             self._probe_due,
             self._store_due if self._store_due > now else NEVER,
-            scanner.due if scanning else NEVER,
-            settler.next_due if reading and batches.has_room else NEVER,
+            self._scanner.due if scanning else NEVER,
+            self._settler.next_due if reading and has_room else NEVER,
         )
 
-    def _handled(self, paths: list[bytes]) -> dict[bytes, bytes]:
+    def _handled_signatures(self, paths: list[bytes]) -> dict[bytes, bytes]:
         """The signatures of files that are in the store or on their way there."""
         under_way = chain(*(batch.files for batch in self._batches.under_way), self._settler.ready)
         return self._store.signatures(self.name, paths) | {file.path: file.signature for file, _ in under_way}
 
-    def _store_next(self) -> bool:
+    def _store_next(self, now: float) -> bool:
+        """Store a batch if one is computed, unless backing off after an error. Return whether one was stored."""
+        if now < self._store_due:
+            return False
         try:
             stored = self._batches.store_next()
         except Exception as error:
-            self._store_error, self._store_due = error, time.monotonic() + self.failed(error)
+            self._store_due = time.monotonic() + self.failed(error)
+            self._store_error = error
             return False
         if stored:
             self._store_error = None
         return stored
 
     def _probe(self) -> None:
-        events_lost, self._listener.events_lost = self._listener.events_lost, False
+        """Check that the same folder is still there, and make up for events that were lost or never sent."""
+        events_lost = self._listener.events_lost
+        self._listener.events_lost = False
         try:
             replaced = self._folder.was_replaced()
         except OSError as error:
@@ -191,24 +264,25 @@ class Intake(Task):
             self._listener.stop()
             return
         self._folder_error = None
-        if replaced or self._listener.root_deleted or events_lost:
-            self._settler.forget_writers()
         if replaced or self._listener.root_deleted:
+            self._settler.forget_writers()
             self._listen()
             self._scanner.request()
         elif events_lost:
+            self._settler.forget_writers()
             self._scanner.request()
         elif not (self._listener.active and self._folder.is_local):
             self._scanner.probe()
 
     def _listen(self) -> None:
+        if self._once:
+            return
         try:
-            if not self._once:
-                self._listener.start()
+            self._listener.start()
         except OSError as error:
             self.log.warning("no events, only scans", reason=describe(error))
 
-    def _not_read(self, path: bytes, reason: str) -> None:
+    def _report_unread(self, path: bytes, reason: str) -> None:
         self.log.warning("not read", file=escaped_name(path), reason=reason)
         if self._once:
             self.unread.append(f"{escaped_name(path)}: {reason}")

@@ -10,18 +10,20 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict, Processor
 
-PRIORITIES = {"error": 3, "warning": 4, "info": 6}
+SYSLOG_PRIORITIES = {"error": 3, "warning": 4, "info": 6}
 NOTIFY_SECONDS = 1
 
 
 def configure_logging() -> None:
     """Readable on a terminal and JSON elsewhere, with priorities where the journal reads it."""
-    as_json, to_journal = structlog.processors.JSONRenderer(), _stderr_is_journal()
+    render_json = structlog.processors.JSONRenderer()
+    to_journal = _stderr_is_journal()
 
-    def line(logger: Any, method: str, event: EventDict) -> str:
-        return f"{f'<{PRIORITIES[method]}>' if to_journal else ''}{as_json(logger, method, event)!s}"
+    def json_line(logger: Any, method: str, event: EventDict) -> str:
+        prefix = f"<{SYSLOG_PRIORITIES[method]}>" if to_journal else ""
+        return prefix + str(render_json(logger, method, event))
 
-    renderer: Processor = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else line
+    renderer: Processor = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else json_line
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
@@ -30,31 +32,39 @@ def configure_logging() -> None:
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=lambda *_: Stderr(),
+        logger_factory=lambda *_: StderrLogger(),
         cache_logger_on_first_use=True,
     )
     logging.getLogger("watchdog").addHandler(logging.NullHandler())
 
 
-class Stderr:
+class StderrLogger:
+    """Where structlog's finished lines go, each in one write."""
+
     def info(self, line: str) -> None:
+        """Write a line, or drop it if that fails."""
         # A full disk or a closed pipe under the log must not stop the results.
         with suppress(OSError):
             os.write(2, f"{line}\n".encode(errors="backslashreplace"))
 
-    warning = error = info
+    warning = info
+    error = info
 
 
 def notify(message: str) -> bool:
     """Tell systemd, if it started this process. Return False if its queue was too full to take the message."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-            channel.settimeout(NOTIFY_SECONDS)
-            channel.connect("\0" + address[1:] if address[0] == "@" else address)
-            try:
-                channel.send(message.encode(errors="replace"))
-            except TimeoutError:
-                return False
+    address = os.environ.get("NOTIFY_SOCKET")
+    if not address:
+        return True
+    if address.startswith("@"):  # an abstract socket
+        address = "\0" + address[1:]
+    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+        channel.settimeout(NOTIFY_SECONDS)
+        channel.connect(address)
+        try:
+            channel.send(message.encode(errors="replace"))
+        except TimeoutError:
+            return False
     return True
 
 

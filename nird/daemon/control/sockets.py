@@ -15,9 +15,10 @@ from nird.errors import ConfigError, DataError, NirdError, UsageError, about
 CONTROL = "control.sock"  # changes things, so only for the daemon's user and root
 STATUS = "status.sock"  # takes no input, and is for all who may read the store
 MOST_ADDRESS_BYTES = 100
+MOST_WAITING_CONNECTIONS = 128
 MOST_QUESTION_BYTES = 2**24
 PATIENCE_SECONDS = 2
-ERRORS = {kind.exit_code: kind for kind in (DataError, UsageError, ConfigError)}
+ERRORS_BY_EXIT_CODE = {error_class.exit_code: error_class for error_class in (DataError, UsageError, ConfigError)}
 
 
 class NotRunning(DataError):
@@ -25,21 +26,28 @@ class NotRunning(DataError):
 
 
 class Server:
-    """Only the holder of the store may make one, since it replaces the socket that it finds."""
+    """A socket that replies with what `answer` returns or raises.
+
+    Only the holder of the store may make one, since it replaces the socket that it finds.
+    """
 
     def __init__(self, path: Path, mode: int, answer: Callable[[Any], object]) -> None:
-        self._path, self._answer = path, answer
+        self._path = path
+        self._answer = answer
+        self._takes_questions = path.name != STATUS
         self._socket = socket.socket(socket.AF_UNIX)
         with about(path), _address(path) as address:
             path.unlink(missing_ok=True)
             self._socket.bind(address)
             path.chmod(mode)  # nobody can connect before it listens
-            self._socket.listen(128)
+            self._socket.listen(MOST_WAITING_CONNECTIONS)
 
     def start(self) -> None:
+        """Begin to answer, in a thread that runs until the process ends."""
         Thread(target=self._serve, name=self._path.name, daemon=True).start()
 
     def close(self) -> None:
+        """Remove the socket's file, so that nobody new can connect."""
         with suppress(OSError):
             self._path.unlink()
 
@@ -50,20 +58,20 @@ class Server:
             except OSError:
                 time.sleep(PATIENCE_SECONDS)  # out of file descriptors
                 continue
-            if self._path.name == STATUS:
-                self._reply(connection)
-            else:
+            if self._takes_questions:  # a command may take long
                 Thread(target=self._reply, args=(connection,), name="command", daemon=True).start()
+            else:
+                self._reply(connection)
 
     def _reply(self, connection: socket.socket) -> None:
         with suppress(OSError, ValueError), connection, connection.makefile("rb") as lines:
             connection.settimeout(PATIENCE_SECONDS)
-            question = None if self._path.name == STATUS else json.loads(lines.readline(MOST_QUESTION_BYTES))
+            question = json.loads(lines.readline(MOST_QUESTION_BYTES)) if self._takes_questions else None
             try:
                 reply = {"answer": self._answer(question)}
             except NirdError as error:
                 reply = {"error": str(error), "code": error.exit_code}
-            connection.sendall(json.dumps(reply).encode() + b"\n")
+            connection.sendall(_json_line(reply))
 
 
 def ask(path: Path, question: object, seconds: float) -> Any:
@@ -73,7 +81,7 @@ def ask(path: Path, question: object, seconds: float) -> Any:
             channel.settimeout(seconds)
             channel.connect(address)
             if question is not None:
-                channel.sendall(json.dumps(question).encode() + b"\n")
+                channel.sendall(_json_line(question))
             reply = json.loads(lines.readline())
     except (FileNotFoundError, ConnectionRefusedError):
         raise NotRunning(f"no daemon is running on {path.parent}") from None
@@ -84,8 +92,12 @@ def ask(path: Path, question: object, seconds: float) -> Any:
     except (ConnectionError, ValueError):
         raise DataError("the daemon hung up without an answer") from None
     if "error" in reply:
-        raise ERRORS[reply["code"]](reply["error"])
+        raise ERRORS_BY_EXIT_CODE[reply["code"]](reply["error"])
     return reply["answer"]
+
+
+def _json_line(message: object) -> bytes:
+    return json.dumps(message).encode() + b"\n"
 
 
 @contextmanager
@@ -94,8 +106,8 @@ def _address(path: Path) -> Iterator[str]:
     if len(os.fsencode(path)) <= MOST_ADDRESS_BYTES:
         yield str(path)
         return
-    folder = os.open(path.parent, os.O_PATH)
+    folder_descriptor = os.open(path.parent, os.O_PATH)
     try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
+        yield f"/proc/self/fd/{folder_descriptor}/{path.name}"
     finally:
-        os.close(folder)
+        os.close(folder_descriptor)

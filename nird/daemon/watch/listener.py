@@ -4,18 +4,17 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from nird.daemon.watch.folder import Folder, Unreadable, ignored
+from nird.daemon.watch.folder import Folder, Unreadable, is_ignored_path
 from nird.store import Snapshot
 
-MOST_CHANGES = 100_000
-MOST_SNAPSHOT_BYTES = 32 * 2**20
+MOST_CHANGES = 100_000  # waiting to be taken; further events count as lost
+MOST_CAPTURED_BYTES = 32 * 2**20
 
 Kind = Literal["seen", "written", "closed", "moved"]
 KINDS: dict[type[events.FileSystemEvent], Kind] = {
@@ -24,19 +23,23 @@ KINDS: dict[type[events.FileSystemEvent], Kind] = {
     events.FileClosedEvent: "closed",
     events.FileMovedEvent: "moved",
 }
+WANTED_EVENTS = [*KINDS, events.FileDeletedEvent, events.DirDeletedEvent, events.EventsLostEvent]
 
 
 class Capture:
-    """A content read as its writer let go of it. When it is dropped, its size goes to `freed`."""
+    """A content read as its writer let go of it. When it is dropped, its size goes to `freed_bytes`."""
 
-    def __init__(self, snapshot: Snapshot, freed: deque[int]) -> None:
-        self.snapshot, self._freed = snapshot, freed
+    def __init__(self, snapshot: Snapshot, freed_bytes: deque[int]) -> None:
+        self.snapshot = snapshot
+        self._freed_bytes = freed_bytes
 
     def __del__(self) -> None:
-        self._freed.append(len(self.snapshot.data))
+        self._freed_bytes.append(len(self.snapshot.data))
 
 
 class Change(NamedTuple):
+    """What an event says of a file. Only one that was closed or moved can have a capture."""
+
     kind: Kind
     path: bytes
     capture: Capture | None = None
@@ -44,79 +47,103 @@ class Change(NamedTuple):
 
 
 class Listener(events.FileSystemEventHandler):
-    """Each instrument has its own observer, so that one hung share cannot block another's events."""
+    """Turns a folder's events into `changes`, for the instrument's thread to take.
+
+    Each instrument has its own observer, so that one hung share cannot block another's events.
+    """
 
     def __init__(self, folder: Folder, wake: Callable[[], None]) -> None:
-        self._folder, self._wake = folder, wake
+        self._folder = folder
+        self._wake = wake
         self._observer: BaseObserver | None = None
-        self._open: dict[bytes, bool] = {}  # written and not yet closed; true if last of all it was renamed
-        self._freed: deque[int] = deque()
+        self._open_files: dict[bytes, bool] = {}  # written and not yet closed; true if last of all it was renamed
+        self._freed_bytes: deque[int] = deque()
         self._captured_bytes = 0
         self.changes: deque[Change] = deque()
-        self.events_lost = self.root_deleted = False
+        self.events_lost = False
+        self.root_deleted = False  # no event will come until the next `start`
 
     @property
     def active(self) -> bool:
+        """Whether it was started and not stopped since."""
         return self._observer is not None
 
     def start(self) -> None:
+        """Watch the folder that stands at the path now. Raises `OSError` if the system refuses."""
         self.stop()
+        root = self._folder.root.removesuffix(b"/") or b"/"
         observer = _new_observer()
-        wanted = [*KINDS, events.FileDeletedEvent, events.DirDeletedEvent, events.EventsLostEvent]
         observer.start()
         try:
-            observer.schedule(self, self._folder.root[:-1] or b"/", recursive=True, event_filter=wanted)  # type: ignore[arg-type]
+            observer.schedule(self, root, recursive=True, event_filter=WANTED_EVENTS)  # type: ignore[arg-type]
         except OSError:
             observer.stop()
             raise
         self._observer = observer
 
     def stop(self) -> None:
+        """Stop watching. The changes that were already noted stay."""
         if self._observer:
             self._observer.stop()
-        self._observer, self.root_deleted = None, False
-        self._open.clear()
+        self._observer = None
+        self.root_deleted = False
+        self._open_files.clear()
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        """Note what an event means. This runs in the observer's thread."""
         root = self._folder.root
-        source, target = (os.fsencode(path).removeprefix(root) for path in (event.src_path, event.dest_path))
+        source = os.fsencode(event.src_path).removeprefix(root)
+        target = os.fsencode(event.dest_path).removeprefix(root)
         kind = KINDS.get(type(event))
         if isinstance(event, events.EventsLostEvent) or len(self.changes) > MOST_CHANGES:
-            self._open.clear()
+            self._open_files.clear()
             self.events_lost = True
         elif isinstance(event, events.DirDeletedEvent):
-            self.root_deleted |= source + b"/" == root
-        elif kind is None or (kind == "moved" and not target):
-            self._open.pop(source, None)
+            if source + b"/" == root:
+                self.root_deleted = True
+        elif kind is None or (kind == "moved" and not target):  # deleted, or moved out
+            self._open_files.pop(source, None)
             return
         elif event.is_synthetic:  # its folder was moved, which says nothing of the file's writer
             self._note("seen", target or source)
         elif kind == "moved":
-            self._open.pop(target, None)
-            if self._open.pop(source, None) is not None:
-                self._open[target] = True
-            self._note("written" if target in self._open else kind, target, source)
+            self._note_move(source, target)
         elif kind == "closed":
-            self._note("moved" if self._open.pop(source, False) else kind, source)
+            renamed_while_open = self._open_files.pop(source, False)
+            self._note("moved" if renamed_while_open else "closed", source)
+        elif kind == "written":
+            self._open_files[source] = False
+            self._note("written", source)
         else:
-            if kind == "written":
-                self._open[source] = False
-            self._note(kind, source)
+            self._note("seen", source)
         self._wake()
 
+    def _note_move(self, source: bytes, target: bytes) -> None:
+        """A file that is still open counts as moved only when it is closed."""
+        self._open_files.pop(target, None)
+        still_open = self._open_files.pop(source, None) is not None
+        if still_open:
+            self._open_files[target] = True
+        self._note("written" if still_open else "moved", target, moved_from=source)
+
     def _note(self, kind: Kind, path: bytes, moved_from: bytes = b"") -> None:
-        if not ignored(path):
-            capture = self._capture(path) if kind in ("closed", "moved") else None
-            self.changes.append(Change(kind, path, capture, moved_from))
+        if is_ignored_path(path):
+            return
+        capture = self._capture(path) if kind in ("closed", "moved") else None
+        self.changes.append(Change(kind, path, capture, moved_from))
 
     def _capture(self, path: bytes) -> Capture | None:
-        while self._freed:
-            self._captured_bytes -= self._freed.popleft()
-        with suppress(OSError, Unreadable):
-            if snapshot := self._folder.read(path, MOST_SNAPSHOT_BYTES - self._captured_bytes):
-                self._captured_bytes += len(snapshot.data)
-                return Capture(snapshot, self._freed)
-        return None
+        """The file's content now, if it can be read and there is room for it."""
+        while self._freed_bytes:
+            self._captured_bytes -= self._freed_bytes.popleft()
+        try:
+            snapshot = self._folder.read(path, MOST_CAPTURED_BYTES - self._captured_bytes)
+        except (OSError, Unreadable):
+            return None
+        if snapshot is None:
+            return None
+        self._captured_bytes += len(snapshot.data)
+        return Capture(snapshot, self._freed_bytes)
 
 
 def _new_observer() -> BaseObserver:
