@@ -1,3 +1,5 @@
+"""The ways in which files arrive in a running daemon's folder, and the results that they give."""
+
 import os
 import shutil
 import time
@@ -41,7 +43,8 @@ def test_renamed_moved_in_and_overwritten_files_do_not_wait(bench):
     bench.start()
     bench.drop("renamed.csv", bench.table(0).rstrip())
     bench.wait_for("s0")
-    (outside := bench.folder / "moved.csv").write_bytes(bench.table(1))
+    outside = bench.folder / "moved.csv"
+    outside.write_bytes(bench.table(1))
     outside.rename(bench.inbox / "moved.csv")
     bench.wait_for("s1")
     for number in (2, 3, 4):
@@ -98,20 +101,25 @@ def test_odd_and_bad_files_are_recorded_and_the_rest_go_on(bench):
 
 def test_products_are_routed_and_the_first_match_wins(bench):
     applied = {"model": str(bench.model), "transfer": "none"}
-    conditions = {"corn": {"pattern": "corn_*"}, "wheat": {"subfolder": "wheat"}}
-    conditions["soy"] = {"metadata": {"sample_id": "s3"}}
+    conditions = {
+        "corn": {"pattern": "corn_*"},
+        "wheat": {"subfolder": "wheat"},
+        "soy": {"metadata": {"sample_id": "s3"}},
+    }
     bench.configure(a={"products": [{"name": name, **keys, **applied} for name, keys in conditions.items()]})
     bench.drop("wheat/CORN_1.csv", bench.table(0))
     bench.drop("2026/Wheat/x.csv", bench.table(1))
     bench.drop("mixed.csv", bench.table(2, 3))
     bench.run("run", "--once")
-    assert {each.sample_id: each.product for each in bench.results()} == {"s0": "corn", "s1": "wheat", "s3": "soy"}
+    products = {result.sample_id: result.product for result in bench.results()}
+    assert products == {"s0": "corn", "s1": "wheat", "s3": "soy"}
     assert bench.reasons() == {"mixed.csv": '1 of 2 spectra match no product, first "s2"'}
 
 
 def test_a_change_that_sends_no_event_is_found(bench):
     bench.drop("day.csv", bench.table(0))
-    os.link(bench.inbox / "day.csv", unwatched := bench.folder / "unwatched")
+    unwatched = bench.folder / "unwatched"
+    os.link(bench.inbox / "day.csv", unwatched)
     bench.start()
     bench.wait_for("s0")
     unwatched.write_bytes(bench.table(0, 1))
@@ -139,11 +147,15 @@ def test_another_model_repeats_nothing_and_watched_files_stay_as_they_are(bench,
 def test_a_new_content_with_the_old_inode_size_and_time_is_read_and_a_vanished_one_ignored(bench):
     bench.configure(a={"settle_seconds": 0.5})
     tables = [bench.table(number) for number in range(2)]
-    for table in tables:
-        (bench.inbox / "same.csv").write_bytes(table.ljust(max(map(len, tables)), b"\n"))
+    size = max(map(len, tables))
+
+    def overwrite(table):
+        (bench.inbox / "same.csv").write_bytes(table.ljust(size, b"\n"))
         os.utime(bench.inbox / "same.csv", (1e9, 1e9))
-        if table is tables[0]:
-            bench.run("run", "--once")
+
+    overwrite(tables[0])
+    bench.run("run", "--once")
+    overwrite(tables[1])
     bench.start()
     (bench.inbox / "gone.csv").write_bytes(bench.table(2)[:-5])
     (bench.inbox / "gone.csv").unlink()

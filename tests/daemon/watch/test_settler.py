@@ -1,3 +1,5 @@
+"""When a file counts as complete."""
+
 import time
 
 import pytest
@@ -33,15 +35,30 @@ def test_what_may_be_cut(data, cut):
 
 @pytest.fixture
 def folder(tmp_path):
-    (folder := Folder(tmp_path, 1)).was_replaced()
+    """The test's folder as the daemon reads it."""
+    folder = Folder(tmp_path, max_file_mb=1)
+    folder.was_replaced()
     return folder
 
 
-def contents_read(settler, monkeypatch, after):
-    later = time.monotonic() + after
+def new_settler(folder, settle_seconds):
+    """A settler that reports to nobody."""
+    return Settler(folder, settle_seconds, report=lambda *_: None, once=False)
+
+
+def hand_over(listener, settler, kind):
+    """Wait for a change of this kind, then give the settler all that the listener has heard."""
+    until(lambda: any(change.kind == kind for change in list(listener.changes)))
+    while listener.changes:
+        settler.changed(listener.changes.popleft())
+
+
+def contents_read(settler, monkeypatch, after_seconds):
+    """The contents that are ready when so much time has passed."""
+    later = time.monotonic() + after_seconds
     with monkeypatch.context() as patch:
         patch.setattr(time, "monotonic", lambda: later)
-        settler.settle(100, 2**20)
+        settler.settle(most_files=100, most_bytes=2**20)
     return [snapshot.data for snapshot, _ in settler.ready]
 
 
@@ -59,47 +76,41 @@ def contents_read(settler, monkeypatch, after):
     ],
 )
 def test_which_contents_of_one_name_are_complete(folder, tmp_path, monkeypatch, written, read):
-    settler, listener = Settler(folder, 5, lambda *_: None, once=False), Listener(folder, lambda: None)
+    settler = new_settler(folder, settle_seconds=5)
+    listener = Listener(folder, wake=lambda: None)
     listener.start()
     for data in written:
         (tmp_path / "same.csv").write_bytes(data)
-        until(lambda: any(change.kind == "closed" for change in list(listener.changes)))
-        while listener.changes:
-            settler.changed(listener.changes.popleft())
+        hand_over(listener, settler, "closed")
     listener.stop()
-    assert contents_read(settler, monkeypatch, after=60) == [written[index] for index in read]
+    assert contents_read(settler, monkeypatch, after_seconds=60) == [written[index] for index in read]
 
 
 @pytest.mark.parametrize(("data", "settle", "wait"), [(b"1,2\n", 5, 5), (b"1,2", 1, 30), (b"1,2", 10, 100)])
 def test_how_long_a_found_file_waits(folder, tmp_path, monkeypatch, data, settle, wait):
     (tmp_path / "a.csv").write_bytes(data)
-    settler = Settler(folder, settle, lambda *_: None, once=False)
+    settler = new_settler(folder, settle_seconds=settle)
     settler.found(folder.walk(pytest.fail))
-    assert contents_read(settler, monkeypatch, after=wait - 2) == []
-    assert contents_read(settler, monkeypatch, after=wait + 1) == [data]
+    assert contents_read(settler, monkeypatch, after_seconds=wait - 2) == []
+    assert contents_read(settler, monkeypatch, after_seconds=wait + 1) == [data]
 
 
 @pytest.mark.parametrize(
     ("data", "wait"), [(b"1," * 200 + b"2\n", 5), (b"1,2\n" * 200, 30), (b"1," * 200 + b"0.4", None)], ids=range(3)
 )
 def test_how_long_a_file_waits_while_its_writer_has_it_open(folder, tmp_path, monkeypatch, data, wait):
-    settler, listener = Settler(folder, 0, lambda *_: None, once=False), Listener(folder, lambda: None)
-
-    def hear(kind):
-        until(lambda: any(change.kind == kind for change in list(listener.changes)))
-        while listener.changes:
-            settler.changed(listener.changes.popleft())
-
+    settler = new_settler(folder, settle_seconds=0)
+    listener = Listener(folder, wake=lambda: None)
     listener.start()
     with (tmp_path / "a.csv").open("wb", buffering=0) as file:
         file.write(data)
-        hear("written")
+        hand_over(listener, settler, "written")
         monkeypatch.setattr(folder, "quiet_seconds", lambda _: 5)
-        assert contents_read(settler, monkeypatch, after=(wait or 9999) - 2) == []
+        assert contents_read(settler, monkeypatch, after_seconds=(wait or 9999) - 2) == []
         if not wait:
             file.close()
-            hear("closed")
-        assert contents_read(settler, monkeypatch, after=(wait or 30) + 1) == [data]
+            hand_over(listener, settler, "closed")
+        assert contents_read(settler, monkeypatch, after_seconds=(wait or 30) + 1) == [data]
     listener.stop()
 
 
@@ -108,9 +119,9 @@ def test_a_read_error_is_retried_and_not_a_rejection(folder, tmp_path, monkeypat
         raise OSError(16, "Device or resource busy")
 
     (tmp_path / "a.csv").write_bytes(b"1,2\n")
-    settler = Settler(folder, 0, lambda *_: None, once=False)
+    settler = new_settler(folder, settle_seconds=0)
     settler.found(folder.walk(pytest.fail))
     with monkeypatch.context() as patch:
         patch.setattr("os.open", busy)
-        assert contents_read(settler, monkeypatch, after=1) == []
-    assert contents_read(settler, monkeypatch, after=3) == [b"1,2\n"]
+        assert contents_read(settler, monkeypatch, after_seconds=1) == []
+    assert contents_read(settler, monkeypatch, after_seconds=3) == [b"1,2\n"]
