@@ -8,18 +8,10 @@ from threading import Event
 from typing import NamedTuple
 
 from nird.daemon.batches import BATCH_BYTES, BATCH_FILES, Batch, Batches
-from nird.daemon.watch.folder import Folder
-from nird.daemon.watch.listener import Listener
-from nird.lab.planner import make_plan, settings_digest
-from nird.lab.plans import Plan
-from nird.daemon.workers.pool import Pool
-from nird.lab.loader import Lab
-from nird.daemon.watch.scanner import MOST_FILES_AT_ONCE, Scanner
-from nird.daemon.watch.settler import Settler
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
 from nird.daemon.watch.folder import Folder
 from nird.daemon.watch.listener import Listener
-from nird.daemon.watch.scanner import MOST_AT_ONCE, Scanner
+from nird.daemon.watch.scanner import MOST_FILES_AT_ONCE, Scanner
 from nird.daemon.watch.settler import Settler
 from nird.daemon.workers.pool import Pool
 from nird.errors import listed

@@ -14,11 +14,10 @@ from typing import Any
 import structlog
 
 from nird.daemon.control.sockets import CONTROL, STATUS, Server
-from nird.daemon.threads import Threads
 from nird.daemon.intake import Intake
 from nird.daemon.journal import notify
 from nird.daemon.tasks import STUCK_SECONDS, Task, describe
-from nird.daemon.threads import Crew
+from nird.daemon.threads import Threads
 from nird.errors import DataError, NirdError, UsageError, listed
 from nird.lab.loader import Lab
 from nird.monitoring.check_samples import check_rules

@@ -13,7 +13,6 @@ from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGroupe
 from nird.daemon.watch.folder import Folder
 from nird.daemon.watch.listener import Listener
 from nird.daemon.watch.settler import Settler
-
 from tests.bench import until
 
 WHOLE = b"1,2\n"
