@@ -22,6 +22,7 @@ import nird
 from benchmarks.printing import table
 from nird.data.simulation import simulate
 from nird.store import StoreReader
+from nird.store.result_search import result_pages
 
 WRITERS = ("renaming", "slow", "appending")
 # What the log must show before the time to the kill starts, so that kills meet work on a slow machine too.
@@ -154,7 +155,7 @@ def _size(path: Path) -> int:
 
 def _stored(lab: Path) -> list[nird.Result]:
     with StoreReader(lab / "state") as store:
-        return [result for page in store.pages() for result in page]
+        return [result for page in result_pages(store) for result in page]
 
 
 def _agree(result: nird.Result, right: nird.Result | None) -> bool:

@@ -7,6 +7,8 @@ import time
 import yaml
 
 from nird.store import StoreReader
+from nird.store.files import files_without_results
+from nird.store.result_search import ResultFilter, result_pages
 from tests.forking import Forked
 from tests.support import rows, run
 
@@ -71,7 +73,7 @@ class Bench:
 
     def results(self, **filters):
         with StoreReader(self.folder / "state") as store:
-            return [result for page in store.pages(**filters) for result in page]
+            return [result for page in result_pages(store, ResultFilter(**filters)) for result in page]
 
     def samples(self, **filters):
         return [result.sample_id for result in self.results(**filters)]
@@ -81,7 +83,7 @@ class Bench:
 
     def reasons(self, instrument="a"):
         with StoreReader(self.folder / "state") as store:
-            return {os.fsdecode(file.path): file.reason for file in store.files_without_results(instrument)}
+            return {os.fsdecode(file.path): file.reason for file in files_without_results(store, instrument)}
 
     def delivered(self):
         return rows(self.csv.read_text("utf-8")) if self.csv.is_file() else []

@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from nird.audit.trace import Archive
+from nird.audit.archive import Archive
 from nird.data.alignment import align
 from nird.data.results import csv_cell
 from nird.data.spectra import Spectra
 from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.files.wide_csv import write_spectra
-from nird.monitoring.joins import Reference, Scanned, join, references, same_unit
-from nird.monitoring.series import current_setups
+from nird.monitoring.joins import join, same_unit
 from nird.plugin_api.registry import Registry
 from nird.store import StoreReader
+from nird.store.references import Reference, all_references
+from nird.store.replicates import replicates_of
+from nird.store.results import current_entries
+from nird.store.series import Scanned, series_setups
 
 SPECTRA_FILE, REFERENCE_FILE = "spectra.csv", "reference.csv"
 
@@ -31,12 +34,12 @@ def gather(
     store: StoreReader, registry: Registry, instrument: str | None, product: str | None, *, with_invalid: bool = False
 ) -> Exported:
     """One instrument's scans of one product that have a laboratory value, as they were measured."""
-    currents = current_setups(store)
+    currents = series_setups(store)
     instrument = _only("instrument", instrument, {key[0] for key in currents})
     product = _only("product", product, {key[1] for key in currents if key[0] == instrument})
     scans: dict[int, tuple[Scanned, dict[str, Reference]]] = {}
     left_out: dict[str, set[str]] = {"ambiguous IDs": set(), "invalid scans": set()}
-    for value, state, found, _ in join(store, references(store, "current"), any_property=True):
+    for value, state, found, _ in join(store, all_references(store, only_current=True), any_property=True):
         if state == "ambiguous":
             left_out["ambiguous IDs"].add(value.sample_id)
         for scan in found:
@@ -48,8 +51,9 @@ def gather(
         # A reused ID must not pass for replicates of one sample.
         names = (scan.sample_id, f"{scan.sample_id} {scan.measured_at[:10]}", f"{scan.sample_id} {measurement}")
         name = next(each for each in names if values.get(each, own) == own)
-        for number in store.replicates(measurement) or [measurement]:
-            entries = store.current(number)
+        replicates = [replicate.measurement for replicate in replicates_of(store, measurement)]
+        for number in replicates or [measurement]:
+            entries = current_entries(store, number)
             if entries and (with_invalid or any(each.result.status != "invalid" for each in entries)):
                 rows.append((name, archive.spectrum(entries[0])))
                 values[name] = own

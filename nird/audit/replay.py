@@ -1,25 +1,30 @@
 """Stored spectra through another model or transfer. A result that changes becomes a revision."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from datetime import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from nird.audit.replay_routes import Overrides, Target, Targets
-from nird.audit.trace import Archive, same_number
-from nird.data.results import Result, Status
-from nird.data.source import ReadSettings
+from nird.audit.archive import Archive, redraft
+from nird.audit.replay_routes import Overrides, ReplayRoutes
+from nird.audit.trace import same_number
+from nird.data.results import Result
 from nird.errors import NirdError
-from nird.lab.averages import averages
+from nird.lab.averages import finish_average
+from nird.lab.finish import Draft, finish
 from nird.lab.loader import Lab
 from nird.lab.planner import store_setup
-from nird.lab.predictions import PREDATES, predates
-from nird.lab.specifications import Corrections, reported
-from nird.prediction.pipeline import Measurement
-from nird.store import Entry, Ledger, StoreReader
+from nird.lab.states import RecordedState
+from nird.prediction.pipeline import Measurement, Pipeline
+from nird.store import Ledger, StoreReader
+from nird.store.replicates import Replicate, replicates_of
+from nird.store.result_rows import Entry
+from nird.store.result_search import ResultFilter, instruments_and_products, measurement_spans, reported_measurements
+from nird.store.results import current_entries, insert_results
 
 CHUNK = 256  # measurements in a transaction, for which a running daemon waits
+# Not `reasons` or `codes`: new wording alone must not send a result again.
 COMPARED = (
     "value",
     "estimate",
@@ -35,132 +40,137 @@ COMPARED = (
     "in_spec",
 )
 
-
-class Filters(NamedTuple):
-    instrument: str | None = None
-    product: str | None = None
-    sample: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
+NewSetup = Callable[[Pipeline, int], int]  # numbers a pipeline with the reading settings of an old setup
 
 
 class Change(NamedTuple):
+    """A stored result and its revision."""
+
     old: Result | None  # None for a property that the earlier model lacked
-    new: Result
+    new: Entry
 
 
 class Replay:
-    """With a `Ledger` it commits; with a reader it only shows."""
+    """The results that pass a filter, computed again. `preview` shows the changes, and `commit` stores them."""
 
     def __init__(
-        self, lab: Lab, store: StoreReader, filters: Filters, overrides: Overrides, latest_correction: bool = False
+        self, lab: Lab, store: StoreReader, wanted: ResultFilter, overrides: Overrides, latest_correction: bool = False
     ) -> None:
-        self._latest_correction = latest_correction
         store.require_existing()
-        if filters.instrument:
-            lab.config.require_instrument(filters.instrument)
-        self._store, self._archive = store, Archive(store, lab.registry)
-        conditions = {
-            "instrument = ?": filters.instrument,
-            "product = ?": filters.product,
-            "sample_id = ?": filters.sample,
-            "julianday(measured_at) >= julianday(?)": filters.since and filters.since.isoformat(),
-            "julianday(measured_at) < julianday(?)": filters.until and filters.until.isoformat(),
-        }
-        given = {clause: value for clause, value in conditions.items() if value is not None}
-        chosen = f"FROM results WHERE {' AND '.join(given) or 1}"
-        pairs = store.query(f"SELECT DISTINCT instrument, product {chosen}", *given.values())
-        self._targets = Targets(lab, store, pairs, overrides)
+        if wanted.instrument:
+            lab.config.require_instrument(wanted.instrument)
+        self._store = store
+        self._latest_correction = latest_correction
+        self._archive = Archive(store, lab.registry)
+        self._routes = ReplayRoutes(lab, store, instruments_and_products(store, wanted), overrides)
         # A set of replicates is replayed whole, under the number of its average.
-        sql = f"""SELECT DISTINCT coalesce((SELECT average FROM replicates WHERE measurement = results.measurement),
-            measurement) {chosen} ORDER BY 1"""
-        self._numbers: list[int] = [number for (number,) in store.query(sql, *given.values())]
-        sql = f"SELECT measurement, min(sequence), max(sequence) {chosen} AND +revision = 0 GROUP BY 1"
-        self._spans = {number: (first, last) for number, first, last in store.query(sql, *given.values())}
-        self._setups: dict[tuple[Target, ReadSettings], int] = {}
+        self._measurements = reported_measurements(store, wanted)
+        self._spans = measurement_spans(store, wanted)
         self.unchanged = 0
         self.skipped: list[str] = []  # a reason for each measurement that keeps its results
 
-    def changes(self) -> Iterator[list[Change]]:
-        store = self._store
-        for start in range(0, len(self._numbers), CHUNK):
-            sets = {number: store.replicates(number) for number in self._numbers[start : start + CHUNK]}
-            scans = [each for number, members in sets.items() for each in members or [number]]
-            computed = self._computed(scans)
-            with store.transaction() if isinstance(store, Ledger) else nullcontext():
-                revisions = list(self._revisions(sets, computed))
-                if isinstance(store, Ledger):
-                    store.add_results([entry for _, entry in revisions])
-            yield [Change(old, entry.result) for old, entry in revisions]
+    def preview(self) -> Iterator[list[Change]]:
+        """What would change, a chunk at a time. Nothing is written."""
+        for finished in self._finished_chunks(lambda pipeline, old_setup: 0):
+            yield self._changes(finished)
 
-    def _current(self, number: int) -> list[Entry]:
-        return self._store.current(number, self._spans.get(number))
+    def commit(self, ledger: Ledger) -> Iterator[list[Change]]:
+        """Store the changes as revisions, and give each chunk once it is stored."""
 
-    def _computed(self, numbers: Sequence[int]) -> dict[int, tuple[Target, list[Entry]]]:
-        waiting: dict[Target, list[tuple[Entry, Measurement]]] = {}
-        for old in (self._current(number)[-1] for number in numbers):
+        @cache
+        def new_setup(pipeline: Pipeline, old_setup: int) -> int:
+            settings = self._archive.setup(old_setup).settings
+            recipe_key = self._routes.recipe_keys.get(pipeline)
+            return store_setup(ledger, pipeline.model, pipeline.transfer, settings, recipe_key)
+
+        for finished in self._finished_chunks(new_setup):
+            # Compared inside the transaction, so that two replays at once add a revision once.
+            with ledger.transaction():
+                changes = self._changes(finished)
+                insert_results(ledger, [change.new for change in changes])
+            yield changes
+
+    def _finished_chunks(self, new_setup: NewSetup) -> Iterator[dict[int, list[Entry]]]:
+        """The new rows by measurement, each average after its replicates."""
+        for start in range(0, len(self._measurements), CHUNK):
+            sets = {number: replicates_of(self._store, number) for number in self._measurements[start : start + CHUNK]}
+            scans = [scan for number, replicates in sets.items() for scan in _scans_of(number, replicates)]
+            recorded = [self._current(scan) for scan in scans]
+            drafts = self._drafts([entries[-1] for entries in recorded], new_setup)
+            every_recorded = [entry for entries in recorded for entry in entries]
+            state = RecordedState(self._store, every_recorded, self._latest_correction)
+            yield _with_averages(sets, drafts, finish(drafts, state))
+
+    def _current(self, measurement: int) -> list[Entry]:
+        return current_entries(self._store, measurement, self._spans.get(measurement))
+
+    def _drafts(self, stored: Sequence[Entry], new_setup: NewSetup) -> list[Draft]:
+        """Read, route, align and predict each scan again."""
+        waiting: dict[tuple[Pipeline, int], list[tuple[Entry, Measurement]]] = {}
+        routes = {}
+        for entry in stored:
+            result = entry.result
             try:
-                spectrum = self._archive.spectrum(old)
-                target = self._targets.of(old.result, spectrum.scans[0])
-                [measurement] = target.pipeline.measurements(spectrum, old.result.instrument, target.route.product)
+                spectrum = self._archive.spectrum(entry)
+                route, pipeline = self._routes.route_for(result, spectrum.scans[0])
+                [measurement] = pipeline.align(spectrum, result.instrument, route.product)
             except NirdError as error:
-                self.skipped.append(f'{old.result.instrument}, sample "{old.result.sample_id}": {error}')
-            else:
-                waiting.setdefault(target, []).append((old, measurement))
-        computed = {}
-        for target, pairs in waiting.items():
-            corrections = Corrections(self._store, pairs[0][0].result.instrument)
-            for (old, measurement), results in zip(pairs, target.pipeline.results([m for _, m in pairs]), strict=True):
-                faults = self._store.query("SELECT status, reason FROM faults WHERE measurement = ?", old.measurement)
-                faults += [("warning", PREDATES)] * predates(measurement, target.route)
-                setup = self._setup(target, self._archive.setup(old.setup).settings)
-                # A correction for a drift would spoil the scans from before it, so each keeps the one it had.
-                had = {each.result.property: each.result.correction for each in self._current(old.measurement)}
-                kept = [None if self._latest_correction else had.get(each.property, "") for each in results]
-                finished = [
-                    _finished(each, old.result, faults, target) for each in map(corrections.applied, results, kept)
-                ]
-                computed[old.measurement] = (target, [Entry(old.measurement, setup, each) for each in finished])
-        return computed
-
-    def _setup(self, target: Target, settings: ReadSettings) -> int:
-        if isinstance(self._store, Ledger) and (target, settings) not in self._setups:
-            applied = (target.pipeline.model, target.pipeline.transfer, settings, target.recipe_key)
-            self._setups[target, settings] = store_setup(self._store, *applied)
-        return self._setups.get((target, settings), 0)
-
-    def _revisions(
-        self, sets: dict[int, list[int]], computed: dict[int, tuple[Target, list[Entry]]]
-    ) -> Iterator[tuple[Result | None, Entry]]:
-        for number, members in sets.items():
-            if not all(each in computed for each in members or [number]):
+                self.skipped.append(f'{result.instrument}, sample "{result.sample_id}": {error}')
                 continue
-            for each in members or [number]:
-                yield from self._differing(each, computed[each][1])
-            if members:
-                [(wanted,)] = self._store.query("SELECT wanted FROM replicates WHERE measurement = ?", members[-1])
-                rules = computed[members[0]][0].route.rules
-                yield from self._differing(number, averages(number, [computed[m][1] for m in members], wanted, rules))
+            routes[pipeline] = route
+            waiting.setdefault((pipeline, entry.setup), []).append((entry, measurement))
 
-    def _differing(self, number: int, entries: list[Entry]) -> Iterator[tuple[Result | None, Entry]]:
-        current = {entry.result.property: entry.result for entry in self._current(number)}
-        revision = 1 + max((each.revision for each in current.values()), default=0)
-        for entry in entries:
-            old, new = current.get(entry.result.property), entry.result
-            if old and _same(old, new):
-                self.unchanged += 1
-            else:
-                result_id = sha256(ascii((new.result_id, new.correction, revision)).encode()).hexdigest()[:24]
-                yield old, entry._replace(result=new._replace(result_id=result_id, revision=revision))
+        drafts = []
+        for (pipeline, old_setup), pairs in waiting.items():
+            route = replace(routes[pipeline], setup=new_setup(pipeline, old_setup))
+            predictions = pipeline.predict([measurement for _, measurement in pairs])
+            for (entry, _), prediction in zip(pairs, predictions, strict=True):
+                drafts.append(redraft(entry, route, prediction))
+        return drafts
+
+    def _changes(self, finished: Mapping[int, Sequence[Entry]]) -> list[Change]:
+        changes = []
+        for measurement, entries in finished.items():
+            current = {entry.result.property: entry.result for entry in self._current(measurement)}
+            revision = 1 + max((result.revision for result in current.values()), default=0)
+            for entry in entries:
+                old = current.get(entry.result.property)
+                if old and _is_same(old, entry.result):
+                    self.unchanged += 1
+                else:
+                    changes.append(Change(old, _as_revision(entry, revision)))
+        return changes
 
 
-def _finished(result: Result, old: Result, faults: Sequence[tuple[Status, str]], target: Target) -> Result:
-    result = result._replace(sample_id=old.sample_id, measured_at=old.measured_at, file=old.file, kind=old.kind)
-    for status, reason in faults:
-        result = result.flagged(status, reason)
-    return reported(result, target.route.rules.get(result.property))
+def _scans_of(measurement: int, replicates: Sequence[Replicate]) -> list[int]:
+    return [replicate.measurement for replicate in replicates] or [measurement]
 
 
-def _same(old: Result, new: Result) -> bool:
-    same_reasons = set(old.reasons.split("; ")) == set(new.reasons.split("; "))
-    return same_reasons and all(same_number(getattr(old, name), getattr(new, name)) for name in COMPARED)
+def _with_averages(
+    sets: Mapping[int, Sequence[Replicate]], drafts: Sequence[Draft], entries: Sequence[Entry]
+) -> dict[int, list[Entry]]:
+    """A set with a scan that could not be replayed is left out whole."""
+    routes = {draft.measurement: draft.route for draft in drafts}
+    by_scan: dict[int, list[Entry]] = {}
+    for entry in entries:
+        by_scan.setdefault(entry.measurement, []).append(entry)
+    finished = {}
+    for measurement, replicates in sets.items():
+        scans = _scans_of(measurement, replicates)
+        if not all(scan in by_scan for scan in scans):
+            continue
+        finished.update({scan: by_scan[scan] for scan in scans})
+        if replicates:
+            members = [entry for scan in scans for entry in by_scan[scan]]
+            finished[measurement] = finish_average(measurement, members, replicates[-1].wanted, routes[scans[-1]].rules)
+    return finished
+
+
+def _is_same(old: Result, new: Result) -> bool:
+    return all(same_number(getattr(old, name), getattr(new, name)) for name in COMPARED)
+
+
+def _as_revision(entry: Entry, revision: int) -> Entry:
+    result = entry.result
+    result_id = sha256(ascii((result.result_id, result.correction, revision)).encode()).hexdigest()[:24]
+    return entry._replace(result=result._replace(result_id=result_id, revision=revision))

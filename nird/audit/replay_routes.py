@@ -1,7 +1,6 @@
 """Which model and transfer a replay applies to each instrument's products."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,53 +18,60 @@ from nird.store import StoreReader
 
 
 class Overrides(NamedTuple):
+    """Files to use in place of the configured ones."""
+
     model: Path | None = None
     transfer: Path | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    route: Route
-    pipeline: Pipeline
-    recipe_key: str | None
+class ReplayRoutes:
+    """The routes for some pairs of instrument and product. All is loaded now, so a refusal comes before any commit."""
 
-
-class Targets:
     def __init__(self, lab: Lab, store: StoreReader, pairs: Sequence[tuple[str, str]], overrides: Overrides) -> None:
-        """For these pairs of instrument and product. All is loaded now, so that a refusal comes before any commit."""
-        self._lab, self._store, self._overrides = lab, store, overrides
-        instruments, products = (sorted({pair[index] for pair in pairs}) for index in (0, 1))
+        self._lab = lab
+        self._store = store
+        self._overrides = overrides
+        self.recipe_keys: dict[Pipeline, str] = {}  # of those whose transfer comes from a recipe
+
+        instruments = sorted({instrument for instrument, _ in pairs})
+        products = sorted({product for _, product in pairs})
         if overrides.transfer and len(instruments) > 1:
             raise UsageError(f"a transfer is for one instrument; choose from {listed(instruments)} with --instrument")
         if any(overrides) and len(products) > 1:
             raise UsageError(f"a model is for one product; choose from {listed(products)} with --product")
-        self._targets: dict[tuple[str, str], list[Target]] = {}
-        for name, product in pairs:
-            configured = lab.products.get(name, [])
-            # A product without a name is called after its model's file, so a new model may have renamed it.
-            named = [each for each in configured if each.product.name == product]
-            # Patterns alone cannot stand in for the identity model's choice.
-            if not named and not (name in lab.products and lab.config.instruments[name].identity):
-                named = configured
-            with about(name):
-                self._targets[name, product] = [self._target(name, each) for each in named]
+        self._routes: dict[tuple[str, str], list[tuple[Route, Pipeline]]] = {}
+        for instrument, product in pairs:
+            with about(instrument):
+                candidates = self._candidates(instrument, product)
+                self._routes[instrument, product] = [self._load(instrument, loaded) for loaded in candidates]
 
-    def of(self, result: Result, scan: Scan) -> Target:
-        targets = self._targets.get((result.instrument, result.product), [])
-        for target in targets:
-            if len(targets) == 1 and target.route.product == result.product:
-                return target
-            if target.route.takes_path(scan.file) and target.route.takes_scan(result.sample_id, scan):
-                return target
+    def route_for(self, result: Result, scan: Scan) -> tuple[Route, Pipeline]:
+        """Raises `DataError` if the stored result now belongs to no product."""
+        routes = self._routes.get((result.instrument, result.product), [])
+        for route, pipeline in routes:
+            is_the_only_one = len(routes) == 1 and route.product == result.product
+            if is_the_only_one or (route.takes_path(scan.file) and route.takes_scan(result.sample_id, scan)):
+                return route, pipeline
         raise DataError("it matches no configured instrument and product")
 
-    def _target(self, name: str, loaded: LoadedProduct) -> Target:
-        (product, model, transfer), given = loaded, self._overrides
-        instrument, recipe_key = self._lab.config.instruments[name], None
+    def _candidates(self, instrument: str, product: str) -> list[LoadedProduct]:
+        configured = self._lab.products.get(instrument, [])
+        named = [loaded for loaded in configured if loaded.product.name == product]
+        # A product without a name is called after its model's file, so a new model may have renamed it. Patterns
+        # then find it, but they cannot stand in for an identity model's choice.
+        if named or (configured and self._lab.config.instruments[instrument].identity):
+            return named
+        return configured
+
+    def _load(self, name: str, loaded: LoadedProduct) -> tuple[Route, Pipeline]:
+        product, model, transfer = loaded
+        given = self._overrides
+        instrument = self._lab.config.instruments[name]
         if given.model:
             model = load_model(given.model)
             for problem in property_problems(instrument, product, model):
                 raise UsageError(f"the configuration's properties do not suit {given.model}: {problem}")
+        recipe_key = None
         if given.transfer and str(given.transfer).lower() != "none":
             transfer = load_transfer(given.transfer, model, self._lab.registry)
         elif given.transfer and transfer:
@@ -74,4 +80,7 @@ class Targets:
             transfer, recipe_key = follow(transfer, model, instrument.settings, self._lab.registry, self._store)
         elif transfer and transfer.model != model.fingerprint:
             raise UsageError("its transfer was fitted for another model; give one for this model with --transfer")
-        return Target(route_of(product, model, transfer, 0), Pipeline(model, transfer), recipe_key)
+        pipeline = Pipeline(model, transfer)
+        if recipe_key:
+            self.recipe_keys[pipeline] = recipe_key
+        return route_of(product, model, transfer), pipeline

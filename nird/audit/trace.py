@@ -1,35 +1,33 @@
 """From a stored result back to all that made it, and the number again from that."""
 
-import json
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import lru_cache
-from hashlib import sha256
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from math import isclose
 from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
+from nird.audit.archive import Archive, redraft
 from nird.config.schema import MOST_DECIMALS
+from nird.data.findings import Finding
 from nird.data.results import Result
-from nird.data.source import ReadSettings, Source
 from nird.data.spectra import Spectra
 from nird.errors import DataError, UsageError, about
-from nird.files.artifacts import load_model, load_transfer
-from nird.files.content import read_source
 from nird.files.paths import escaped_name
+from nird.lab.averages import finish_average
+from nird.lab.finish import finish
+from nird.lab.plans import Route
+from nird.lab.states import RecordedState
+from nird.lab.workbench import StoredPipelines
 from nird.plugin_api.registry import Registry
-from nird.prediction.pipeline import Pipeline
-from nird.store import Entry, StoreReader
+from nird.store import StoreReader
+from nird.store.decisions import stored_corrections
+from nird.store.measurements import measurement_by_id
+from nird.store.result_rows import Entry
+from nird.store.results import current_entries, entries_behind, entry_by_id
+from nird.store.setups import artifact_bytes
+from nird.store.sources import source_by_id, source_bytes
 
 CORRECTION_FIELDS = ("id", "slope", "bias", "accepted_at", "note")
-
-
-class Setup(NamedTuple):
-    model: str
-    transfer: str
-    settings: ReadSettings
-    versions: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -52,66 +50,40 @@ class Origin:
 
 @dataclass(frozen=True)
 class Trace:
+    """A result, its scans, and whether they give its number again."""
+
     result: Result
     current: str  # the ID of the highest revision
     scans: list[Origin]  # of an average, its replicates
     recomputed: float | str | None
     matches: bool
+    findings: Sequence[Finding]
 
 
-class Archive:
-    """The stored spectra, read as they were the first time."""
-
-    def __init__(self, store: StoreReader, registry: Registry) -> None:
-        self._store, self._registry = store, registry
-        self.setup = lru_cache(None)(self._setup)
-        self._file = lru_cache(4)(self._read)
-
-    def spectrum(self, entry: Entry) -> Spectra:
-        sql = "SELECT source, position, values_digest FROM measurements WHERE id = ?"
-        [(source, position, digest)] = self._store.query(sql, entry.measurement)
-        spectra = self._file(source, self.setup(entry.setup).settings)
-        if position >= len(spectra) or sha256(spectra.y[position].data).digest()[:16] != digest:
-            raise DataError(f"{entry.result.file}: the stored file no longer reads as it did; has its reader changed?")
-        return spectra if len(spectra) == 1 else spectra.take([position])
-
-    def _setup(self, number: int) -> Setup:
-        sql = "SELECT model, transfer, settings, versions FROM setups WHERE id = ?"
-        [(model, transfer, settings, versions)] = self._store.query(sql, number)
-        return Setup(model, transfer, ReadSettings(**json.loads(settings)), json.loads(versions))
-
-    def _read(self, source: int, settings: ReadSettings) -> Spectra:
-        rows = self._store.query("SELECT path, modified, sha256 FROM sources WHERE id = ?", source)
-        if not rows:
-            raise DataError("its file is no longer in the store")
-        [(path, modified, digest)], data = rows, self._store.source(source)
-        name = escaped_name(path)
-        if sha256(data).digest() != digest:
-            raise DataError(f"{name}: the stored bytes do not match their SHA-256")
-        modified_at = datetime.fromtimestamp(modified, UTC).astimezone()
-        return read_source(Source(name, data, settings, modified_at), self._registry)
+def trace(store: StoreReader, registry: Registry, result_id: str) -> Trace:
+    """Compute a stored result again, from the stored bytes, model, transfer and correction."""
+    entry = _entry(store, result_id)
+    result = entry.result
+    archive = Archive(store, registry)
+    pipelines = StoredPipelines(store, registry)
+    scans = _scans(store, entry)
+    estimates = [_estimate_again(store, archive, pipelines, scan) for scan in scans]
+    recomputed = _average_again(scans, estimates) if result.kind == "average" else estimates[0]
+    current = {each.result.property: each.result for each in current_entries(store, entry.measurement)}
+    return Trace(
+        result=result,
+        current=current[result.property].result_id,
+        scans=[_origin(store, archive, scan, estimate) for scan, estimate in zip(scans, estimates, strict=True)],
+        recomputed=recomputed,
+        matches=same_number(recomputed, result.estimate) and _value_fits_estimate(result),
+        findings=entry.findings,
+    )
 
 
 def stored_spectrum(store: StoreReader, registry: Registry, result_id: str) -> Spectra:
     """The one spectrum behind a result, as its file holds it. Of an average, that of its first replicate."""
-    return Archive(store, registry).spectrum(_scans(store, _entry(store, result_id))[0])
-
-
-def trace(store: StoreReader, registry: Registry, result_id: str) -> Trace:
-    entry, archive = _entry(store, result_id), Archive(store, registry)
-    result, scans = entry.result, _scans(store, entry)
-    origins = [_origin(store, registry, archive, each) for each in scans]
-    recomputed = origins[0].recomputed
-    if result.kind == "average":
-        usable = [new.recomputed for new, old in zip(origins, scans, strict=True) if old.result.status != "invalid"]
-        numbers = [each for each in usable if isinstance(each, float)]
-        recomputed = fmean(numbers) if numbers else usable[-1] if usable else None
-    allowed: list[float | str | None] = [None] if result.status == "invalid" else [result.estimate]
-    if isinstance(estimate := allowed[0], float):
-        allowed += [round(estimate, decimals) for decimals in range(MOST_DECIMALS + 1)]
-    current = next(each for each in store.current(entry.measurement) if each.result.property == result.property)
-    matches = same_number(recomputed, result.estimate) and result.value in allowed
-    return Trace(result, current.result.result_id, origins, recomputed, matches)
+    scans = _scans(store, _entry(store, result_id))
+    return Archive(store, registry).spectrum(scans[0])
 
 
 def save(store: StoreReader, traced: Trace, folder: Path) -> None:
@@ -122,11 +94,12 @@ def save(store: StoreReader, traced: Trace, folder: Path) -> None:
             raise UsageError("it is not empty; save to a new folder")
         for number, scan in enumerate(traced.scans, 1):
             # A folder each keeps the file's name, from which the sample ID may come.
-            (its := folder / f"scan-{number}").mkdir()
-            (its / Path(scan.file).name).write_bytes(store.source(scan.source))
-            (folder / f"model-{scan.model}.nird").write_bytes(store.artifact(scan.model))
+            scan_folder = folder / f"scan-{number}"
+            scan_folder.mkdir()
+            (scan_folder / Path(scan.file).name).write_bytes(source_bytes(store, scan.source))
+            (folder / f"model-{scan.model}.nird").write_bytes(artifact_bytes(store, scan.model))
             if scan.transfer != "none":
-                (folder / f"transfer-{scan.transfer}.nird").write_bytes(store.artifact(scan.transfer))
+                (folder / f"transfer-{scan.transfer}.nird").write_bytes(artifact_bytes(store, scan.transfer))
 
 
 def same_number(one: object, other: object) -> bool:
@@ -137,38 +110,70 @@ def same_number(one: object, other: object) -> bool:
 
 
 def _entry(store: StoreReader, result_id: str) -> Entry:
-    if not (found := store.entries("result_id = ?", result_id.strip().lower())):
+    entry = entry_by_id(store, result_id.strip().lower())
+    if not entry:
         raise DataError(f'the store holds no result "{result_id}"; it may have been pruned')
-    return found[-1]
+    return entry
 
 
 def _scans(store: StoreReader, entry: Entry) -> list[Entry]:
-    """The entry itself or, of an average, its replicates in the revisions that it was made from."""
-    if (result := entry.result).kind != "average":
+    if entry.result.kind != "average":
         return [entry]
-    where = """sample_id = ? AND +property = ?
-        AND +measurement IN (SELECT measurement FROM replicates WHERE average = ?)
-        AND +sequence < (SELECT max(sequence) FROM results WHERE result_id = ?)"""
-    found = store.entries(where, result.sample_id, result.property, entry.measurement, result.result_id)
-    if not found:
-        raise DataError(f"the replicates of {result.result_id} are no longer in the store")
-    return sorted({each.measurement: each for each in found}.values())
+    replicates = entries_behind(store, entry)
+    if not replicates:
+        raise DataError(f"the replicates of {entry.result.result_id} are no longer in the store")
+    return replicates
 
 
-def _origin(store: StoreReader, registry: Registry, archive: Archive, entry: Entry) -> Origin:
-    result, setup = entry.result, archive.setup(entry.setup)
-    model = load_model(store.artifact(setup.model))
-    transfer = load_transfer(store.artifact(setup.transfer), model, registry) if setup.transfer else None
-    pipeline = Pipeline(model, transfer)
-    [again] = pipeline.results(pipeline.measurements(archive.spectrum(entry)))
-    number = next((each.estimate for each in again if each.property == result.property), None)
-    correction = None
-    for row in store.query(f"SELECT {', '.join(CORRECTION_FIELDS)} FROM corrections WHERE id = ?", result.correction):
-        correction = dict(zip(CORRECTION_FIELDS, row, strict=True))
-        number = None if number is None else correction["slope"] * number + correction["bias"]
-    sql = """SELECT source, path, size, sha256, position FROM measurements JOIN sources ON sources.id = source
-        WHERE measurements.id = ?"""
-    [(source, path, size, digest, position)] = store.query(sql, entry.measurement)
-    file = (source, escaped_name(path), size, digest.hex(), position)
-    applied = (setup.model, setup.transfer or "none", vars(setup.settings), setup.versions)
-    return Origin(result.result_id, *file, *applied, correction, number)
+def _estimate_again(
+    store: StoreReader, archive: Archive, pipelines: StoredPipelines, scan: Entry
+) -> float | str | None:
+    result = scan.result
+    setup = archive.setup(scan.setup)
+    pipeline = pipelines.pipeline(setup.model, setup.transfer)
+    [prediction] = pipeline.predict(pipeline.align(archive.spectrum(scan), result.instrument, result.product))
+    route = Route(product=result.product, model=setup.model, transfer=setup.transfer)
+    finished = finish([redraft(scan, route, prediction)], RecordedState(store, [scan]))
+    return {entry.result.property: entry.result.estimate for entry in finished}.get(result.property)
+
+
+def _average_again(scans: Sequence[Entry], estimates: Sequence[float | str | None]) -> float | str | None:
+    # With the verdicts on record, which decided what was left out.
+    replicates = [
+        scan._replace(result=scan.result._replace(estimate=estimate))
+        for scan, estimate in zip(scans, estimates, strict=True)
+    ]
+    [average] = finish_average(0, replicates, len(replicates), rules={})
+    return average.result.estimate
+
+
+def _value_fits_estimate(result: Result) -> bool:
+    """The decimals that were configured then are not on record, so any will do."""
+    if result.status == "invalid":
+        return result.value is None
+    if isinstance(result.estimate, float):
+        roundings = [round(result.estimate, decimals) for decimals in range(MOST_DECIMALS + 1)]
+        return result.value in (result.estimate, *roundings)
+    return result.value == result.estimate
+
+
+def _origin(store: StoreReader, archive: Archive, scan: Entry, recomputed: float | str | None) -> Origin:
+    setup = archive.setup(scan.setup)
+    measurement = measurement_by_id(store, scan.measurement)
+    source = source_by_id(store, measurement.source)
+    assert source  # it has just been read
+    applied = [each for each in stored_corrections(store) if str(each.id) == scan.result.correction]
+    return Origin(
+        result_id=scan.result.result_id,
+        source=source.id,
+        file=escaped_name(source.path),
+        size=source.size,
+        sha256=source.sha256.hex(),
+        position=measurement.position,
+        model=setup.model,
+        transfer=setup.transfer or "none",
+        settings=asdict(setup.settings),
+        versions=dict(setup.versions),
+        correction={name: getattr(applied[0], name) for name in CORRECTION_FIELDS} if applied else None,
+        recomputed=recomputed,
+    )

@@ -58,9 +58,11 @@ def withdraw(config: Path, instrument: str, product: str | None, name: str, note
 def list_(config: Path, as_json: bool) -> None:
     """Show every correction, oldest first."""
     from nird.config import load_config
-    from nird.monitoring.decisions import Correction, corrections
+    from nird.monitoring.decisions import correction_fates
     from nird.store import StoreReader
+    from nird.store.decisions import Correction
 
     with StoreReader(load_config(config).state_dir) as store:
-        found = corrections(store)
-    print_records(Correction._fields, found, as_json)
+        fates = correction_fates(store)
+    rows = [(*correction, fate) for correction, fate in fates.items()]
+    print_records((*Correction._fields, "state"), rows, as_json)

@@ -21,14 +21,15 @@ def command() -> None:
 def add(text: str, config: Path, instrument: str, at: str | None) -> None:
     """Note an event. The instrument's charts begin a new period with it."""
     from nird.config import load_config
-    from nird.monitoring.decisions import add_event, corrections
+    from nird.monitoring.decisions import add_event, correction_fates
     from nird.store import Ledger
 
     loaded = load_config(config)
     loaded.require_instrument(instrument)
     with Ledger(loaded.state_dir) as store:
         event = add_event(store, instrument, printable(text), arg.moment("--at", at) if at else None)
-        in_force = [each for each in corrections(store) if (each.instrument, each.state) == (instrument, "in force")]
+        fates = correction_fates(store)
+    in_force = [each for each, fate in fates.items() if each.instrument == instrument and fate == "in force"]
     print(f"A new period of {instrument} begins at {event.at[:19]}.")
     for each in in_force:
         print(
@@ -42,9 +43,9 @@ def add(text: str, config: Path, instrument: str, at: str | None) -> None:
 def list_(config: Path, as_json: bool) -> None:
     """Show every event, oldest first."""
     from nird.config import load_config
-    from nird.monitoring.decisions import Event, events
     from nird.store import StoreReader
+    from nird.store.decisions import Event, stored_events
 
     with StoreReader(load_config(config).state_dir) as store:
-        found = events(store)
+        found = stored_events(store)
     print_records(Event._fields, found, as_json)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-import nird
 from nird.cli import arguments as arg
 from nird.cli.terminal import printable, tell
 
@@ -28,10 +27,11 @@ def command(
     """Write the stored spectra that have laboratory values, and those values, for `nird calibrate`."""
     from nird.audit.export import REFERENCE_FILE, SPECTRA_FILE, gather, write
     from nird.config import load_config
+    from nird.lab.plugins import registry_of
     from nird.store import StoreReader
 
     loaded = load_config(config)
-    registry = nird.Registry([*loaded.plugin_dirs, *plugin_dirs])
+    registry = registry_of(loaded, plugin_dirs)
     with StoreReader(loaded.state_dir) as store:
         exported = gather(store, registry, instrument, product, with_invalid=include_invalid)
     write(exported, out)

@@ -31,11 +31,12 @@ def import_(file: str, config: Path, encoding: str | None, block: str | None, as
     """Join a table of laboratory values to the stored results, by sample ID. It is safe to repeat."""
     from nird.config import load_config
     from nird.files.paths import escaped_name
+    from nird.lab.plugins import registry_of
     from nird.monitoring.reference_import import import_references, known_units
     from nird.store import Ledger
 
     loaded = load_config(config)
-    table = nird.read_references(file, registry=nird.Registry(loaded.plugin_dirs), encoding=encoding, block=block)
+    table = nird.read_references(file, registry=registry_of(loaded), encoding=encoding, block=block)
     name = escaped_name(Path(file).absolute())
     with Ledger(loaded.state_dir) as store:
         units = known_units(store, loaded)
@@ -57,11 +58,12 @@ def import_(file: str, config: Path, encoding: str | None, block: str | None, as
 def list_(config: Path, sample: str | None, as_json: bool) -> None:
     """Show every value, whether it has joined a result, and those that were superseded."""
     from nird.config import load_config
-    from nird.monitoring.joins import join, references, references_like
+    from nird.monitoring.joins import join
     from nird.store import StoreReader
+    from nird.store.references import all_references, references_like
 
     with StoreReader(load_config(config).state_dir) as store:
-        values = references_like(store, [sample]) if sample else references(store)
+        values = references_like(store, [sample]) if sample else all_references(store)
         joins = {each.reference.id: each for each in join(store, [each for each in values if each.current])}
     rows = [
         each._asdict()

@@ -1,6 +1,8 @@
 """nird replay"""
 
 import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +15,13 @@ if TYPE_CHECKING:
     from nird.audit.replay import Change
 
 SHOWN = ("result_id", "value", "status", "in_spec")
-HEADER = ("instrument", "product", "sample_id", "property", "kind", "measured_at", "revision", *SHOWN, "reasons")
+CSV_COLUMNS = (
+    *("instrument", "product", "sample_id", "property", "kind", "measured_at", "revision"),
+    *SHOWN,
+    "reasons",
+    *(f"old_{name}" for name in SHOWN),
+    "codes",
+)
 SHOWN_SKIPPED = 10
 
 
@@ -34,23 +42,21 @@ def command(
     config: Path, latest_correction: bool, commit: bool, jsonl: bool, plugin_dirs: tuple[Path, ...], **given: Any
 ) -> None:
     """Put stored spectra through a new model or transfer, and print the results that change."""
-    from nird.audit.replay import Filters, Replay
+    from nird.audit.replay import Replay
     from nird.audit.replay_routes import Overrides
     from nird.lab.loader import prepare
     from nird.store import Ledger, StoreReader
+    from nird.store.result_search import ResultFilter
 
     overrides = Overrides(given.pop("model"), given.pop("transfer"))
     given |= {name: arg.moment(f"--{name}", given[name]) for name in ("since", "until") if given[name]}
-    lab, changed = prepare(config, plugin_dirs), 0
-    with StoreReader(lab.config.state_dir) as reader:
-        reader.require_existing()
-    with (Ledger if commit else StoreReader)(lab.config.state_dir) as store:
-        replay = Replay(lab, store, Filters(**given), overrides, latest_correction)
-        if not jsonl:
-            print_lines([",".join([*HEADER, *(f"old_{name}" for name in SHOWN)])])
-        for changes in filter(None, replay.changes()):
-            print_lines([_line(each, jsonl) for each in changes])
-            changed += len(changes)
+    wanted = ResultFilter(**given)
+    lab = prepare(config, plugin_dirs)
+    with ExitStack() as stack:
+        ledger = stack.enter_context(Ledger(lab.config.state_dir)) if commit else None
+        store = ledger or stack.enter_context(StoreReader(lab.config.state_dir))
+        replay = Replay(lab, store, wanted, overrides, latest_correction)
+        changed = _print(replay.commit(ledger) if ledger else replay.preview(), jsonl)
     tell(*(printable(f"not replayed: {reason}") for reason in replay.skipped[:SHOWN_SKIPPED]))
     counts = f"{changed} results {'revised' if commit else 'would change'}, {replay.unchanged} unchanged"
     counts += f", {len(replay.skipped)} spectra not replayed." if replay.skipped else "."
@@ -58,13 +64,28 @@ def command(
     sys.exit(1 if replay.skipped else 0)
 
 
+def _print(chunks: Iterable[list["Change"]], jsonl: bool) -> int:
+    """Return how many changes there were."""
+    if not jsonl:
+        print_lines([",".join(CSV_COLUMNS)])
+    count = 0
+    for changes in chunks:
+        if changes:
+            print_lines([_line(change, jsonl) for change in changes])
+        count += len(changes)
+    return count
+
+
 def _line(change: "Change", jsonl: bool) -> str:
     import orjson
 
     from nird.data.results import csv_cell
 
-    old = {f"old_{name}": getattr(change.old, name, None) for name in SHOWN}
+    fields = change.new.result._asdict() | {f"old_{name}": getattr(change.old, name, None) for name in SHOWN}
     if jsonl:
-        return orjson.dumps(change.new._asdict() | old).decode()
-    cells = [*(getattr(change.new, name) for name in HEADER), *old.values()]
-    return ",".join(csv_cell(each) if isinstance(each, str) else "" if each is None else str(each) for each in cells)
+        return orjson.dumps(fields).decode()
+    cells = []
+    for name in CSV_COLUMNS:
+        cell = "" if fields[name] is None else fields[name]
+        cells.append(csv_cell(cell) if isinstance(cell, str) else str(cell))
+    return ",".join(cells)

@@ -6,7 +6,7 @@ import click
 
 from nird.cli import arguments as arg
 from nird.cli.terminal import print_lines
-from nird.data.results import COLUMNS, csv_lines, json_lines
+from nird.data.results import COLUMNS, PRODUCTION, csv_lines, json_lines
 from nird.errors import UsageError, unknown
 
 
@@ -34,17 +34,26 @@ def command(
     """Print the stored results, oldest first."""
     from nird.config import load_config
     from nird.store import StoreReader
-    from nird.store.records import PRODUCTION
+    from nird.store.result_search import ResultFilter, result_pages
+    from nird.store.results import last_result
 
-    start = arg.moment("--since", since) if since else None
-    kinds = [*PRODUCTION, *["check"] * checks, *["replicate"] * replicates]
+    kinds = list(PRODUCTION)
+    if checks:
+        kinds.append("check")
+    if replicates:
+        kinds.append("replicate")
+    wanted = ResultFilter(
+        instrument=instrument,
+        sample=sample,
+        since=arg.moment("--since", since) if since else None,
+        kinds=kinds,
+        current=not all_revisions,
+    )
     loaded = load_config(config)
     with StoreReader(loaded.state_dir) as store:
-        if instrument and instrument not in loaded.instruments and not store.results(instrument=instrument)[0]:
+        if instrument and instrument not in loaded.instruments and not last_result(store, instrument):
             raise UsageError(unknown("instrument", instrument, loaded.instruments))
         if not jsonl:
             print_lines([",".join(COLUMNS)])
-        for page in store.pages(
-            instrument=instrument, sample=sample, since=start, kinds=kinds, current=not all_revisions
-        ):
+        for page in result_pages(store, wanted):
             print_lines(json_lines(page) if jsonl else csv_lines(page))

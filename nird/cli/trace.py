@@ -25,13 +25,14 @@ def command(result_id: str, config: Path, as_json: bool, folder: Path | None, pl
     """Show all that made a result, and compute it again. Exits 1 if the number differs."""
     from nird.audit.trace import save, trace
     from nird.config import load_config
-    from nird.plugin_api.registry import Registry
+    from nird.lab.plugins import registry_of
     from nird.store import StoreReader
 
     loaded = load_config(config)
     with StoreReader(loaded.state_dir) as store:
-        traced = trace(store, Registry([*loaded.plugin_dirs, *plugin_dirs]), result_id)
-        facts = asdict(traced) | {"result": traced.result._asdict()}
+        traced = trace(store, registry_of(loaded, plugin_dirs), result_id)
+        findings = [finding._asdict() | {"advice": finding.advice} for finding in traced.findings]
+        facts = asdict(traced) | {"result": traced.result._asdict(), "findings": findings}
         if folder:
             save(store, traced, folder)
             (folder / "trace.json").write_text(json.dumps(facts, indent=2) + "\n")
@@ -55,11 +56,14 @@ def _show(traced: "Trace") -> None:
             "sample": f"{result.sample_id}, measured {result.measured_at}",
             "property": f"{result.property} {result.unit}",
             "value": "none" if result.value is None else str(result.value),
-            "status": f"{result.status} {result.reasons}".strip(),
+            "status": result.status,
             "estimate": str(result.estimate),
             "recomputed": f"{traced.recomputed} ({'the same' if traced.matches else 'DIFFERENT'})",
         }
     )
+    for finding in traced.findings:
+        print()
+        print_labelled({finding.level: finding.sentence, "code": finding.code, "what to do": finding.advice})
     for scan in traced.scans:
         print()
         correction = "number {id}: slope {slope}, bias {bias}, accepted {accepted_at} {note}"

@@ -1,17 +1,19 @@
 """One instrument's complete files on their way through the workers into the store, in order."""
 
 from collections import Counter, deque
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from nird.daemon.tasks import Task
 from nird.daemon.watch.settler import Ready
 from nird.daemon.workers.pool import BUSY_WORKERS, Pool
 from nird.files.paths import escaped_name
-from nird.lab.finish import Finisher
+from nird.lab.flow import Processing, process_files
 from nird.lab.plans import Plan
-from nird.store import Outcome, Store
+from nird.lab.replicate_sets import average_overdue_sets
+from nird.store import Store
+from nird.store.replicates import open_sets
+from nird.store.result_rows import Entry
 
 BATCH_FILES = 128
 BATCH_BYTES = 2 * 2**20
@@ -19,15 +21,23 @@ BATCH_BYTES = 2 * 2**20
 
 @dataclass
 class Batch:
+    """Files that are predicted and stored together."""
+
     files: list[Ready]
-    outcomes: Future[list[Outcome]]
+    processing: Processing
 
 
 class Batches:
+    """The batches of one plan. `stored` is called after new results."""
+
     def __init__(self, task: Task, plan: Plan, pool: Pool, store: Store, stored: Callable[[], None]) -> None:
-        self._task, self._plan, self._pool, self._store, self._stored = task, plan, pool, store, stored
+        self._task = task
+        self._plan = plan
+        self._pool = pool
+        self._store = store
+        self._stored = stored
+        self._may_have_open_sets = True  # an earlier run may have left some
         self.under_way: deque[Batch] = deque()
-        self._finisher = Finisher(plan, store)
 
     @property
     def has_room(self) -> bool:
@@ -37,42 +47,54 @@ class Batches:
 
     def submit(self, ready: deque[Ready]) -> None:
         """Take one batch from `ready`."""
-        files, size = list[Ready](), 0
+        files: list[Ready] = []
+        size = 0
         while ready and len(files) < BATCH_FILES and size < BATCH_BYTES:
             files.append(ready.popleft())
             size += len(files[-1][0].data)
         if self.under_way and (len(files) == BATCH_FILES or size >= BATCH_BYTES):
             self._pool.grow()
-        self.under_way.append(Batch(files, self._compute(files)))
+        self.under_way.append(Batch(files, self._start(files)))
 
     def store_next(self) -> bool:
-        """Store the oldest batch if it is computed. After an error it stays first in line."""
-        if not (self.under_way and (batch := self.under_way[0]).outcomes.done()):
+        """Store the oldest batch if it is predicted. After an error it stays first in line."""
+        if not self.under_way or not self.under_way[0].processing.job.done():
             return False
-        try:
-            computed = iter(batch.outcomes.result())
-        except Exception:
-            batch.outcomes = self._compute(batch.files)
-            raise
-        handled = [(snapshot, refusal or next(computed)) for snapshot, refusal in batch.files]
-        results = self._store.record(self._plan.instrument, handled, self._finisher.add)
+        batch = self.under_way[0]
+        error = batch.processing.job.exception()
+        if error:
+            batch.processing = self._start(batch.files)
+            raise error
+        handled, entries = batch.processing.complete()
         self.under_way.popleft()
+
         for snapshot, outcome in handled:
             if outcome.state in ("rejected", "unmatched"):
                 self._task.log.warning(outcome.state, file=escaped_name(snapshot.path), reason=outcome.reason)
-        if results:
-            self._stored()
-            files = {"file": escaped_name(handled[0][0].path)} if len(handled) == 1 else {"files": len(handled)}
-            self._task.log.info("stored", **files, **Counter(str(result.status) for result in results))
+        if any(entry.result.kind == "replicate" for entry in entries):
+            self._may_have_open_sets = True
+        if len(handled) == 1:
+            self._report(entries, file=escaped_name(handled[0][0].path))
+        else:
+            self._report(entries, files=len(handled))
         return True
 
     def close_sets(self, *, last_chance: bool = False) -> None:
         """Average the replicates that have waited long enough for the rest of their set."""
-        if results := self._finisher.close_sets(last_chance=last_chance):
-            self._stored()
-            self._task.log.info("stored", averages=len(results), **Counter(str(result.status) for result in results))
+        if not self._may_have_open_sets:
+            return
+        sets = open_sets(self._store, self._plan.instrument)
+        self._may_have_open_sets = bool(sets)
+        averages = average_overdue_sets(self._store, self._plan, sets, last_chance=last_chance)
+        self._report(averages, averages=len(averages))
 
-    def _compute(self, files: list[Ready]) -> Future[list[Outcome]]:
-        future = self._pool.submit(self._plan, [snapshot for snapshot, refusal in files if not refusal])
-        future.add_done_callback(lambda _: self._task.wake())
-        return future
+    def _start(self, files: list[Ready]) -> Processing:
+        processing = process_files(self._plan, files, self._pool.submit, self._store)
+        processing.job.add_done_callback(lambda _: self._task.wake())
+        return processing
+
+    def _report(self, entries: Sequence[Entry], **origin: object) -> None:
+        if entries:
+            self._stored()
+            statuses = Counter(str(entry.result.status) for entry in entries)
+            self._task.log.info("stored", **origin, **statuses)

@@ -20,6 +20,7 @@ from nird.lab.loader import Lab
 from nird.lab.planner import make_plan, settings_digest
 from nird.lab.plans import Plan
 from nird.store import Store
+from nird.store.files import adopt_settings, file_signatures
 
 PROBE_SECONDS = 1
 FIRST_ANSWER_SECONDS = 2
@@ -148,7 +149,7 @@ class Intake(Task):
             self._switches.popleft()  # only now, so that `switching` stays true throughout
         # What the old settings reject is tried again, so their batches must be stored first.
         if self._adopting and not any(batch is self._adopting.last_old_batch for batch in under_way):
-            self._store.adopt(self.name, self._adopting.digest)
+            adopt_settings(self._store, self.name, self._adopting.digest)
             self._adopting = None
             self._rescan_asked = True
         if self._rescan_asked:
@@ -229,7 +230,7 @@ class Intake(Task):
     def _handled_signatures(self, paths: list[bytes]) -> dict[bytes, bytes]:
         """The signatures of files that are in the store or on their way there."""
         under_way = chain(*(batch.files for batch in self._batches.under_way), self._settler.ready)
-        return self._store.signatures(self.name, paths) | {file.path: file.signature for file, _ in under_way}
+        return file_signatures(self._store, self.name, paths) | {file.path: file.signature for file, _ in under_way}
 
     def _store_next(self, now: float) -> bool:
         """Store a batch if one is computed, unless backing off after an error. Return whether one was stored."""

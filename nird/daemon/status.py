@@ -11,12 +11,16 @@ from nird.config import Config, Instrument
 from nird.daemon.control.sockets import STATUS, NotRunning, ask
 from nird.errors import DataError
 from nird.files.paths import escaped_name
-from nird.monitoring.check_samples import CheckRules, check_rules, problems_now
+from nird.monitoring.check_samples import CheckRules, check_rules, findings_now
 from nird.store import StoreReader
+from nird.store.files import FileState, count_files, newest_files
+from nird.store.outputs import active_outputs, output_backlog
+from nird.store.results import last_result
 
 ANSWER_SECONDS = 3
 ALARM_HOURS = 24
 SHOWN_FILES = 5
+FAILED_STATES: tuple[FileState, ...] = ("rejected", "unmatched")
 
 Health = Literal["healthy", "degraded", "stopped"]
 
@@ -83,7 +87,7 @@ def status_at(
         instruments = [
             _instrument(store, name, each, configured.get(name), shown_files) for name, each in named.items()
         ]
-        named = live.get("outputs", dict.fromkeys(store.active_outputs()))
+        named = live.get("outputs", dict.fromkeys(active_outputs(store)))
         outputs = [_output(store, name, each) for name, each in named.items()]
     problems, failed_reload = live["problems"], live.get("failed_reload")
     healths = {each.health for each in instruments} | {each.health for each in outputs}
@@ -102,45 +106,56 @@ def span(seconds: float) -> str:
 def _instrument(
     store: StoreReader, name: str, live: dict[str, Any] | None, configured: Instrument | None, shown: int
 ) -> InstrumentStatus:
-    now, problems = time.time(), list(live["problems"]) if live else []
-    last = store.query(
-        "SELECT file, processed_at FROM results WHERE instrument = ? ORDER BY sequence DESC LIMIT 1", name
-    )
-    last_file, age = (last[0][0], _age(last[0][1])) if last else (None, None)
-    if live and (minutes := live["silent_after_minutes"]):
+    now = time.time()
+    problems = list(live["problems"]) if live else []
+    last = last_result(store, name)
+    age = _age(last.processed_at) if last else None
+    if live and live["silent_after_minutes"]:
         silence = now - live["started"] if age is None else age
-        if silence > 60 * minutes:
+        if silence > 60 * live["silent_after_minutes"]:
             problems.append(f"no result for {span(silence)}")
-    if live and (rules := live.get("checks")):
-        problems += problems_now(store, name, CheckRules(**rules))
+
+    rules = None
+    if live and live.get("checks"):
+        rules = CheckRules(**live["checks"])
     elif not live and configured and configured.checks:
-        problems += problems_now(store, name, check_rules(configured))
-    counts, latest = {}, []
-    for state in ("rejected", "unmatched"):
-        which = "FROM files INDEXED BY files_without_results WHERE instrument = ? AND state != 'done' AND state = ?"
-        [(counts[state],)] = store.query(f"SELECT count(*) {which}", name, state)
-        [(recent,)] = store.query(f"SELECT count(*) {which} AND handled > ?", name, state, now - 3600 * ALARM_HOURS)
+        rules = check_rules(configured)
+    if rules:
+        problems += [finding.sentence for finding in findings_now(store, name, rules)]
+
+    failed = []
+    for state in FAILED_STATES:
+        recent = count_files(store, name, state, since=now - 3600 * ALARM_HOURS)
         if recent:
             problems.append(f"{state} files in the last {ALARM_HOURS} h: {recent}")
-        sql = f"SELECT handled, path, state, reason {which} ORDER BY handled DESC LIMIT ?"
-        latest += store.query(sql, name, state, shown)
-    files = [
-        FailedFile(escaped_name(path), state, reason, _time(handled))
-        for handled, path, state, reason in sorted(latest, reverse=True)[:shown]
-    ]
-    health, backlog = _health(live, problems), live["backlog"] if live else None
+        failed += newest_files(store, name, state, shown)
+    failed.sort(key=lambda file: (file.handled, file.path), reverse=True)
+
     return InstrumentStatus(
-        name, health, problems, backlog, last_file, age, counts["rejected"], counts["unmatched"], files
+        name=name,
+        health=_health(live, problems),
+        problems=problems,
+        backlog=live["backlog"] if live else None,
+        last_file=last.file if last else None,
+        last_file_age_seconds=age,
+        rejected=count_files(store, name, "rejected"),
+        unmatched=count_files(store, name, "unmatched"),
+        failed_files=[
+            FailedFile(escaped_name(file.path), file.state, file.reason, _time(file.handled)) for file in failed[:shown]
+        ],
     )
 
 
 def _output(store: StoreReader, name: str, live: dict[str, Any] | None) -> OutputStatus:
-    problems, behind, seconds = live["problems"] if live else [], 0, 0.0
-    sql = """SELECT (SELECT max(sequence) FROM results) - sequence + 1, processed_at FROM results
-        WHERE sequence > ? ORDER BY sequence LIMIT 1"""
-    if waiting := store.query(sql, store.position(name)):
-        behind, seconds = waiting[0][0], _age(waiting[0][1])
-    return OutputStatus(name, _health(live, problems), problems, behind, seconds)
+    problems = live["problems"] if live else []
+    backlog = output_backlog(store, name)
+    return OutputStatus(
+        name=name,
+        health=_health(live, problems),
+        problems=problems,
+        behind=backlog.results if backlog else 0,
+        behind_seconds=_age(backlog.oldest_processed_at) if backlog else 0.0,
+    )
 
 
 def _health(live: dict[str, Any] | None, problems: list[str]) -> Health:

@@ -16,6 +16,8 @@ from nird.lab.loader import Lab, Problems, prepare
 from nird.lab.planner import make_plan
 from nird.lab.plans import Plan
 from nird.store import Store
+from nird.store.files import forget_signatures
+from nird.store.outputs import activate_outputs
 
 VALIDATE_SECONDS = 70
 SWITCH_SECONDS = 5
@@ -39,7 +41,7 @@ class Threads:
         self.intakes = {name: self._new_intake(name) for name in lab.config.instruments}
         self._retired: list[Task] = []  # of earlier configurations, and perhaps still running
         self._old_pools: list[Pool] = []
-        store.activate_outputs(list(lab.outputs))
+        activate_outputs(store, list(lab.outputs))
 
     @property
     def tasks(self) -> list[Task]:
@@ -54,14 +56,14 @@ class Threads:
     def maintain_pools(self) -> None:
         """Look after the workers, and close an old pool once every intake has left it."""
         for pool in (self.pool, *self._old_pools):
-            pool.tend()
+            pool.grow_if_stalled()
         if self._old_pools and not any(intake.switching and intake.is_alive() for intake in self.intakes.values()):
             self._old_pools.pop(0).close()
 
     def retry(self, files: Mapping[str, Sequence[str]]) -> None:
         """Have these files read again. They are given by instrument."""
         for name, paths in files.items():
-            self._store.retry(name, list(map(os.fsencode, paths)))
+            forget_signatures(self._store, name, list(map(os.fsencode, paths)))
             intake = self.intakes.get(name)
             if paths and intake:
                 intake.rescan()
@@ -84,7 +86,7 @@ class Threads:
 
     def switch(self, lab: Lab, plans: Mapping[str, Plan]) -> list[str]:
         """Move over to a validated configuration. Return a line for each change."""
-        self._store.activate_outputs(list(lab.outputs))
+        activate_outputs(self._store, list(lab.outputs))
         old_lab = self.lab
         old_tasks = self.tasks
         old_pool = self.pool

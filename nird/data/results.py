@@ -1,10 +1,12 @@
-"""The result row, and its CSV and JSON forms."""
+"""The result row, its verdict, and its CSV and JSON forms."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import orjson
+
+from nird.data.findings import Finding
 
 Status = Literal["ok", "warning", "invalid"]
 Kind = Literal["sample", "check", "replicate", "average"]
@@ -41,16 +43,35 @@ class Result(NamedTuple):
     kind: Kind = "sample"
     correction: str = ""  # the number of the accepted correction that was applied
     revision: int = 0
-
-    def flagged(self, status: Status, reason: str) -> "Result":
-        """The result with one more reason. Its status only ever gets worse."""
-        reasons = f"{self.reasons}; {reason}" if self.reasons else reason
-        if "invalid" in (status, self.status):
-            return self._replace(status="invalid", reasons=reasons, value=None, lower=None, upper=None)
-        return self._replace(status="warning", reasons=reasons)
+    codes: str = ""  # those of the findings in `reasons`, separated by spaces
 
 
 COLUMNS: tuple[str, ...] = Result._fields
+PRODUCTION: tuple[Kind, ...] = ("sample", "average")  # the kinds that reach the outputs
+
+
+def with_verdict(result: Result, findings: Sequence[Finding]) -> Result:
+    """The result under all that stands against it. This alone sets a status, and takes an invalid value away."""
+    if not findings:
+        return result
+    reasons = "; ".join([finding.sentence for finding in findings])
+    codes = codes_of(findings)
+    if any(finding.level == "invalid" for finding in findings):
+        return result._replace(status="invalid", reasons=reasons, codes=codes, value=None, lower=None, upper=None)
+    return result._replace(status="warning", reasons=reasons, codes=codes)
+
+
+def codes_of(findings: Iterable[Finding]) -> str:
+    """The `codes` of a row: each once, in the order found."""
+    return " ".join(dict.fromkeys([finding.code for finding in findings]))
+
+
+def half_width(result: Result) -> float | None:
+    """Half the width of the result's 95 % interval, if it has one."""
+    if result.lower is None or result.upper is None:
+        return None
+    return (result.upper - result.lower) / 2
+
 
 _FORMULA = re.compile(r"\s*[=@]|\s*[+-](?!\d+(\.\d+)?$)|[\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -65,13 +86,22 @@ def csv_cell(text: str) -> str:
 
 
 def csv_lines(results: Iterable[Result], columns: Sequence[str] = COLUMNS) -> list[str]:
-    """A line of CSV for each result, without a header or line ends."""
-    by_name = dict(zip(COLUMNS, zip(*results, strict=True), strict=False))
-    return list(map(",".join, zip(*(_csv_column(by_name.get(name, ())) for name in columns), strict=True)))
+    """A line of CSV for each result, without a header or line ends.
+
+    Parameters
+    ----------
+    results
+        The rows.
+    columns
+        Which of `COLUMNS` to write, and in what order.
+    """
+    cells_by_column = dict(zip(COLUMNS, zip(*results, strict=True), strict=False))
+    texts_by_column = [_csv_column(cells_by_column.get(name, ())) for name in columns]
+    return list(map(",".join, zip(*texts_by_column, strict=True)))
 
 
 def json_lines(results: Iterable[Result]) -> list[str]:
-    """A JSON object for each result, without line ends."""
+    """A JSON object for each of the `results`, without line ends."""
     return [orjson.dumps(result._asdict()).decode() for result in results]
 
 

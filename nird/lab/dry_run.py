@@ -11,12 +11,15 @@ from nird.lab.recipes import follow
 from nird.store import StoreReader
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
+    """One line of `nird check`."""
+
     text: str
     refused: bool = False
 
 
-def check(lab: Lab) -> Iterator[Finding]:
+def check(lab: Lab) -> Iterator[Remark]:
+    """What a daemon would apply, and what it would refuse."""
     with StoreReader(lab.config.state_dir) as store:
         for name, instrument in lab.config.instruments.items():
             for product, model, transfer in lab.products[name]:
@@ -25,13 +28,13 @@ def check(lab: Lab) -> Iterator[Finding]:
                     try:
                         transfer, _ = follow(transfer, model, instrument.settings, lab.registry, store)
                     except NirdError as error:
-                        yield Finding(f"{label}: the recipe is refused: {error}", refused=True)
+                        yield Remark(f"{label}: the recipe is refused: {error}", refused=True)
                         continue
                 applied = f"{transfer.fingerprint} ({transfer.method})" if transfer else "none"
-                yield Finding(f"{label}: model {model.fingerprint}, transfer {applied}")
-                yield from (Finding(f"{label}: {note}") for note in (transfer.notes if transfer else ()))
+                yield Remark(f"{label}: model {model.fingerprint}, transfer {applied}")
+                yield from (Remark(f"{label}: {note}") for note in (transfer.notes if transfer else ()))
             try:
                 os.scandir(instrument.watch).close()
             except OSError as error:
-                yield Finding(f"{name}: warning: {instrument.watch}: {error.strerror}; the daemon will wait for it")
-    yield from (Finding(f"output {name}") for name in lab.outputs)
+                yield Remark(f"{name}: warning: {instrument.watch}: {error.strerror}; the daemon will wait for it")
+    yield from (Remark(f"output {name}") for name in lab.outputs)

@@ -1,114 +1,94 @@
-"""What is applied to new results as they are stored. It all shares their transaction, so it happens exactly once."""
+"""Finish: all that needs the lab's state. The daemon, replay and trace share it, so they report alike."""
 
-import time
-from hashlib import sha256
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple, Protocol
 
-from nird.data.results import Result
-from nird.lab.averages import averages
-from nird.lab.plans import Plan
-from nird.lab.specifications import Corrections, reported
-from nird.monitoring.check_samples import CheckHistory, CheckRules, moment_of
-from nird.store import Entry, Store
-
-WAITING = "FROM replicates WHERE average IS NULL AND instrument = ?"
+from nird.data.findings import PREDATES_TRANSFER, Finding
+from nird.data.results import Result, with_verdict
+from nird.lab.plans import Route, Rules
+from nird.prediction.pipeline import Prediction
+from nird.store.decisions import Correction
+from nird.store.result_rows import Entry
 
 
-class Finisher:
-    def __init__(self, plan: Plan, store: Store) -> None:
-        self._plan, self._store = plan, store
-        self._rules = {route.product: route.rules for route in plan.routes}
-        self._windows = {route.product: route.replicate_seconds for route in plan.routes}
-        self._routes = {(route.product, route.setup): route for route in reversed(plan.routes)}
-        self._plain = not (plan.check_pattern or any(route.rules or route.replicates for route in plan.routes))
-        self._may_wait = True  # an earlier run may have left sets open
+class Draft(NamedTuple):
+    """An admitted measurement, as far as the model and the file can tell."""
 
-    def add(self, entries: list[Entry]) -> list[Result]:
-        """Store these, and the averages of the sets that they complete."""
-        if corrections := Corrections(self._store, self._plan.instrument):
-            entries = [Entry(number, setup, corrections.applied(result)) for number, setup, result in entries]
-        if history := self._history(entries) if self._plan.check_pattern and entries else None:
-            entries = self._checked(entries, history)
-        if not self._plain:
-            entries = [Entry(number, setup, self._reported(setup, result)) for number, setup, result in entries]
-        added = self._store.add_results(entries)
-        if history:
-            history.save(self._store)
-        for entry in {each.measurement: each for each in entries if each.result.kind == "replicate"}.values():
-            added += self._join(entry)
-        return added
+    measurement: int
+    route: Route
+    prediction: Prediction
+    findings: tuple[Finding, ...] = ()  # against the scan, beyond what its spectrum shows
 
-    def close_sets(self, *, last_chance: bool) -> list[Result]:
-        """Average the incomplete sets whose time is up.
 
-        The wait counts from when a scan was stored, since an instrument's clock may be wrong. A run that is
-        about to end cannot wait, and goes by that clock too.
-        """
-        if not self._may_wait:
-            return []
-        sql = f"SELECT first, product, max(stored), min(measured) {WAITING} GROUP BY first"
-        sets = self._store.query(sql, self._plan.instrument)
-        self._may_wait = bool(sets)
-        due = [
-            first
-            for first, product, stored, measured in sets
-            if abs(time.time() - (min(stored, measured) if last_chance else stored)) >= self._windows.get(product, 0)
-        ]
-        if not due:
-            return []
-        with self._store.transaction():
-            return [result for first in due for result in self._close(first)]
+class LabState(Protocol):
+    """What is known of the lab: as it is now for new scans, and as it was recorded for stored ones."""
 
-    def _reported(self, setup: int, result: Result) -> Result:
-        route = self._routes.get((result.product, setup))
-        return reported(result, (route.rules if route else self._rules.get(result.product, {})).get(result.property))
+    def correction_for(self, measurement: int, result: Result) -> Correction | None:
+        """The correction that this result takes."""
 
-    def _checked(self, entries: list[Entry], history: CheckHistory) -> list[Entry]:
-        problems = {entry.measurement: history.problems(moment_of(entry)) for entry in entries}
-        faults = [(number, reason) for number, reasons in problems.items() for reason in reasons]
-        self._store.execute_many("INSERT INTO faults VALUES (?, 'warning', ?)", faults)
-        checked = []
-        for number, setup, result in entries:
-            reasons = "; ".join(problems[number])
-            checked.append(Entry(number, setup, result.flagged("warning", reasons) if reasons else result))
-        return checked
+    def standing_findings(self, entries: Sequence[Entry]) -> Mapping[int, Sequence[Finding]]:
+        """By measurement, what stands against these corrected results. Check scans are among them."""
 
-    def _history(self, entries: list[Entry]) -> CheckHistory:
-        tolerances = {
-            product: {name: each.check_tolerance for name, each in rules.items()}
-            for product, rules in self._rules.items()
-        }
-        rules = CheckRules(self._plan.check_hours, tolerances)
-        new = [entry for entry in entries if entry.result.kind == "check"]
-        return CheckHistory(self._store, self._plan.instrument, rules, new, min(map(moment_of, entries)))
 
-    def _join(self, entry: Entry) -> list[Result]:
-        result, (measured, _) = entry.result, moment_of(entry)
-        route = self._routes.get((result.product, entry.setup))
-        # Without a route, the scan was computed just before a reload.
-        route = route or next((each for each in self._plan.routes if each.product == result.product), None)
-        wanted, window = (route.replicates, route.replicate_seconds) if route else (0, 0)
-        key = (result.instrument, result.product, result.sample_id)
-        sql = f"""SELECT first, count(*) {WAITING} AND product = ? AND sample_id = ? GROUP BY first
-            HAVING max(abs(measured - ?)) <= ? ORDER BY first DESC LIMIT 1"""
-        [(first, count)] = self._store.query(sql, *key, measured, window) or [(entry.measurement, 0)]
-        row = (entry.measurement, first, *key, wanted, measured, time.time())
-        self._store.query("INSERT INTO replicates VALUES (?, ?, NULL, ?, ?, ?, ?, ?, ?)", *row)
-        self._may_wait = True
-        return self._close(first) if count + 1 >= wanted else []
+def finish(drafts: Sequence[Draft], state: LabState) -> list[Entry]:
+    """The rows to report: corrected, judged, rounded and held against their specification, in that order."""
+    entries = []
+    rules = []
+    for draft in drafts:
+        scan_findings = draft.findings + _check_age(draft)
+        for result, findings in zip(*draft.prediction, strict=True):
+            correction = state.correction_for(draft.measurement, result)
+            entry = Entry(draft.measurement, draft.route.setup, corrected(result, correction), findings)
+            entries.append(with_findings(entry, scan_findings))
+            rules.append(draft.route.rules.get(result.property))
 
-    def _close(self, first: int) -> list[Result]:
-        store, instrument = self._store, self._plan.instrument
-        members = store.query(f"SELECT measurement, wanted {WAITING} AND first = ? ORDER BY 1", instrument, first)
-        if not members:  # the instrument's thread from before a reload was quicker
-            return []
-        scans = [store.current(measurement) for measurement, _ in members]
-        digest = sha256(f"the average of the set from {first}".encode()).digest()[:16]
-        number = store.insert(
-            """INSERT INTO measurements SELECT NULL, ?1, ?1, instrument, sample_id, measured_at, source, position
-            FROM measurements WHERE id = ?2""",
-            digest,
-            first,
-        )
-        store.execute_many("UPDATE replicates SET average = ? WHERE measurement = ?", [(number, m) for m, _ in members])
-        rules = self._rules.get(scans[0][0].result.product, {})
-        return store.add_results(averages(number, scans, members[-1][1], rules))
+    # After the corrections, since a check scan is judged by its corrected value.
+    standing = state.standing_findings(entries)
+    if standing:
+        entries = [with_findings(entry, standing.get(entry.measurement, ())) for entry in entries]
+    return list(map(reported, entries, rules))
+
+
+def with_findings(entry: Entry, more: Sequence[Finding]) -> Entry:
+    """The entry with more findings, and the verdict of them all."""
+    if not more:
+        return entry
+    findings = (*entry.findings, *more)
+    return Entry(entry.measurement, entry.setup, with_verdict(entry.result, findings), findings)
+
+
+def corrected(result: Result, correction: Correction | None) -> Result:
+    """The result with its numbers moved by an accepted correction."""
+    if not correction or not isinstance(result.estimate, float):
+        return result
+    value, estimate, lower, upper = (
+        correction.slope * number + correction.bias if isinstance(number, float) else None
+        for number in (result.value, result.estimate, result.lower, result.upper)
+    )
+    if correction.slope < 0:
+        lower, upper = upper, lower
+    return result._replace(value=value, estimate=estimate, lower=lower, upper=upper, correction=str(correction.id))
+
+
+def reported(entry: Entry, rules: Rules | None) -> Entry:
+    """Rounded, and only then held against the specification, so that `in_spec` fits the number that people see."""
+    if rules is None:
+        return entry
+    value = entry.result.value
+    if isinstance(value, float) and rules.decimals is not None:
+        value = round(value, rules.decimals) + 0.0  # never -0.0
+    result = entry.result._replace(value=value, spec_lower=rules.lower, spec_upper=rules.upper)
+    if isinstance(value, float) and (rules.lower is not None or rules.upper is not None):
+        too_low = rules.lower is not None and value < rules.lower
+        too_high = rules.upper is not None and value > rules.upper
+        result = result._replace(in_spec="no" if too_low or too_high else "yes")
+    return entry._replace(result=result)
+
+
+def _check_age(draft: Draft) -> tuple[Finding, ...]:
+    fitted_at = draft.route.fitted_at
+    measured_at = draft.prediction.results[0].measured_at
+    if fitted_at and datetime.fromisoformat(measured_at).timestamp() < fitted_at:
+        return (PREDATES_TRANSFER.finding("warning"),)
+    return ()

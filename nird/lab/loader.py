@@ -15,6 +15,7 @@ from nird.config.overlaps import overlaps
 from nird.config.schema import absolute
 from nird.errors import NirdError, UsageError, about, blaming, unknown
 from nird.files.artifacts import load_model, load_transfer
+from nird.lab.plugins import registry_of
 from nird.model.model import Model
 from nird.model.transfer import Transfer
 from nird.plugin_api.contracts import Reader, TransferMethod
@@ -26,6 +27,8 @@ from nird.tables.labels import label_key
 
 
 class LoadedProduct(NamedTuple):
+    """A configured product with its files loaded. A recipe is not yet followed."""
+
     product: Product
     model: Model
     transfer: Transfer | Recipe | None
@@ -46,8 +49,11 @@ class Lab:
 
 
 class Problems(list[str]):
+    """All that is wrong with a configuration, so that it can be told at once."""
+
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
+        """Note an error from inside under this key, and go on."""
         try:
             with about(key):
                 yield
@@ -57,9 +63,10 @@ class Problems(list[str]):
 
 def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
     """Load it all, or raise one `ConfigError` with every problem."""
-    config, problems = load_config(path), Problems()
+    config = load_config(path)
+    problems = Problems()
     with problems.at("plugin_dirs"):
-        registry = Registry([*config.plugin_dirs, *plugin_dirs])
+        registry = registry_of(config, plugin_dirs)
         plugins = _digest(registry.plugin_dirs)
     if problems:
         raise refusal(path, problems)
@@ -73,7 +80,8 @@ def prepare(path: Path, plugin_dirs: Sequence[Path] = ()) -> Lab:
         with problems.at(f"outputs.{index}"):
             name, output, its_paths = _output(given, folder_of(path), registry)
             options[name] = given
-            if file := configured_path(its_paths):
+            file = configured_path(its_paths)
+            if file:
                 paths[f"outputs.{index}.path"] = file
             if outputs.setdefault(name, output) is not output:
                 raise UsageError(f'repeats the output "{name}"; if both are meant, give each a name')
@@ -96,7 +104,9 @@ def _products(config: Config, registry: Registry, problems: Problems) -> dict[st
             with problems.at(f"instruments.{name}.format"):
                 registry.get(Reader, instrument.format)
         for suffix, product in instrument.products_by_key().items():
-            key, setting, model = f"instruments.{name}{suffix}", product.transfer, None
+            key = f"instruments.{name}{suffix}"
+            setting = product.transfer
+            model = None
             with problems.at(f"{key}.model"):
                 model = model_at(product.model)
             if model:
@@ -125,6 +135,7 @@ def _identity_problems(key: str, instrument: Instrument, model: Model) -> Iterat
 
 
 def property_problems(instrument: Instrument, product: Product, model: Model) -> Iterator[str]:
+    """What the product's settings ask for that the model cannot give."""
     if model.classes:
         if product.properties or product.replicates:
             yield "a class has no limits, decimals or average; leave out properties and replicates"
@@ -149,7 +160,8 @@ def _check_recipe(recipe: Recipe, key: str, registry: Registry, problems: Proble
 
 def _output(given: dict[str, Any], folder: Path, registry: Registry) -> tuple[str, Output, dict[str, Path]]:
     options = dict(given)
-    kind, name = options.pop("type", None), options.pop("name", None)
+    kind = options.pop("type", None)
+    name = options.pop("name", None)
     if not isinstance(kind, str):
         raise UsageError("needs a type; `nird plugins` lists the outputs")
     plugin = registry.get(Output, kind)
@@ -158,7 +170,8 @@ def _output(given: dict[str, Any], folder: Path, registry: Registry) -> tuple[st
     with blaming(plugin.name):
         output = configure(plugin, options | paths)
         destination = output.destination()
-    if path := configured_path(paths):
+    path = configured_path(paths)
+    if path:
         # Relative, so that moving the whole lab folder does not deliver everything again.
         target = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
     else:

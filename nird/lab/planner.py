@@ -1,5 +1,6 @@
-"""Putting all that an instrument applies into the store, where workers and later audits find it."""
+"""From a loaded lab to each instrument's plan. The store is given all that a plan names."""
 
+from dataclasses import asdict
 from functools import cache
 from hashlib import sha256
 from importlib import metadata
@@ -17,60 +18,65 @@ from nird.lab.plans import Plan, Route, Rules
 from nird.lab.recipes import follow
 from nird.model.model import Model
 from nird.model.transfer import Transfer
-from nird.store import Ledger, Store
+from nird.store import Ledger
+from nird.store.setups import Setup, add_artifact, add_setup, fitted_transfer
 
 log = structlog.get_logger()
 
 
-def make_plan(lab: Lab, name: str, store: Store) -> Plan:
+def make_plan(lab: Lab, name: str, store: Ledger) -> Plan:
     """Raises `NirdError` if one of the instrument's recipes is refused."""
-    instrument, routes = lab.config.instruments[name], []
+    instrument = lab.config.instruments[name]
+    routes = []
     for product, model, transfer in lab.products[name]:
         recipe_key = None
         if isinstance(transfer, Recipe):
             transfer, recipe_key = follow(transfer, model, instrument.settings, lab.registry, store)
-            if not store.fitted(recipe_key):
+            if not fitted_transfer(store, recipe_key):
                 log.info("transfer fitted", instrument=name, method=transfer.method, notes=list(transfer.notes))
         setup = store_setup(store, model, transfer, instrument.settings, recipe_key)
         routes.append(route_of(product, model, transfer, setup))
-    folder = escaped_name(instrument.watch)
+    identity = routes.pop() if instrument.identity else None
     return Plan(
-        name,
-        folder,
-        instrument.settings,
-        instrument.serial,
-        instrument.timeout_seconds,
-        tuple(routes),
-        tuple(instrument.ignore),
-        instrument.checks.pattern if instrument.checks else None,
-        instrument.checks.every_hours if instrument.checks else None,
-        bool(instrument.identity),
+        instrument=name,
+        folder=escaped_name(instrument.watch),
+        settings=instrument.settings,
+        serial=instrument.serial,
+        timeout_seconds=instrument.timeout_seconds,
+        routes=tuple(routes),
+        identity=identity,
+        ignore=tuple(instrument.ignore),
+        check_pattern=instrument.checks.pattern if instrument.checks else None,
+        check_hours=instrument.checks.every_hours if instrument.checks else None,
     )
 
 
 def store_setup(
     store: Ledger, model: Model, transfer: Transfer | None, settings: ReadSettings, recipe_key: str | None = None
 ) -> int:
-    store.add_artifact(model.fingerprint, dumps(model))
+    """Keep all that is needed to compute a result again. Return its number."""
+    add_artifact(store, model.fingerprint, dumps(model))
     if transfer:
-        store.add_artifact(transfer.fingerprint, dumps(transfer), recipe_key)
-    return store.add_setup(model.fingerprint, transfer.fingerprint if transfer else "", vars(settings), _versions())
+        add_artifact(store, transfer.fingerprint, dumps(transfer), recipe_key)
+    setup = Setup(model.fingerprint, transfer.fingerprint if transfer else None, settings, _versions())
+    return add_setup(store, setup)
 
 
-def route_of(product: Product, model: Model, transfer: Transfer | None, setup: int) -> Route:
+def route_of(product: Product, model: Model, transfer: Transfer | None, setup: int = 0) -> Route:
+    """A configured product as plain data."""
     return Route(
-        product.name,
-        product.pattern,
-        product.subfolder,
-        product.metadata,
-        model.fingerprint,
-        transfer.fingerprint if transfer else None,
-        transfer.created_at.timestamp() if transfer else None,
-        setup,
-        {name: Rules(**vars(each)) for name, each in product.properties.items()},
-        product.replicates.count if product.replicates else 0,
-        60 * product.replicates.within_minutes if product.replicates else 0,
-        product.material,
+        product=product.name,
+        model=model.fingerprint,
+        transfer=transfer.fingerprint if transfer else None,
+        fitted_at=transfer.created_at.timestamp() if transfer else None,
+        setup=setup,
+        rules={name: Rules(**asdict(section)) for name, section in product.properties.items()},
+        replicates=product.replicates.count if product.replicates else 0,
+        replicate_seconds=60 * product.replicates.within_minutes if product.replicates else 0,
+        pattern=product.pattern,
+        subfolder=product.subfolder,
+        metadata=product.metadata,
+        material=product.material,
     )
 
 

@@ -1,6 +1,7 @@
-"""What a worker needs to know about an instrument, and which product a spectrum belongs to."""
+"""An instrument's configuration as plain data, which a worker process can be sent."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -18,21 +19,22 @@ class Rules(NamedTuple):
     replicate_tolerance: float | None = None
 
 
-class Route(NamedTuple):
-    """One product: the conditions that its spectra meet, and what is applied to them."""
+@dataclass(frozen=True, kw_only=True)
+class Route:
+    """One product on one instrument: what is applied to its spectra, and the conditions that they meet."""
 
     product: str
-    pattern: str | None
-    subfolder: str | None
-    metadata: Mapping[str, str]
     model: str  # fingerprints
     transfer: str | None
-    fitted_at: float | None
-    setup: int
-    rules: Mapping[str, Rules]  # by property
-    replicates: int  # 0 unless scans are averaged
-    replicate_seconds: float
-    material: str | None  # the class that the identity model must find
+    fitted_at: float | None = None  # the transfer's, in seconds since 1970
+    setup: int = 0  # its number in the store
+    rules: Mapping[str, Rules] = field(default_factory=dict)  # by property
+    replicates: int = 0  # unless scans are averaged
+    replicate_seconds: float = 0
+    pattern: str | None = None
+    subfolder: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    material: str | None = None  # the class that the identity model must find
 
     @property
     def conditions(self) -> tuple[object, ...]:
@@ -40,12 +42,16 @@ class Route(NamedTuple):
         return self.pattern, self.subfolder, self.metadata
 
     def takes_path(self, path: str) -> bool:
-        folders = path.split("/")[:-1]
+        """Whether a file, named from the watched folder, may hold this product."""
         if self.pattern and not _matches_file(path, self.pattern):
             return False
-        return not self.subfolder or _matches(f"/{'/'.join(folders)}/", f"*/{self.subfolder.strip('/')}/*")
+        if not self.subfolder:
+            return True
+        folders = path.rpartition("/")[0]
+        return _matches(f"/{folders}/", f"*/{self.subfolder.strip('/')}/*")
 
     def takes_scan(self, sample_id: str, scan: Scan) -> bool:
+        """Whether what a file states about a scan fits this product."""
         if not self.metadata:
             return True
         stated = {"sample_id": sample_id, "product": scan.product, "serial": scan.serial}
@@ -54,21 +60,30 @@ class Route(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """One instrument."""
+
     instrument: str
     folder: str
     settings: ReadSettings
     serial: str | None
     timeout_seconds: float
     routes: tuple[Route, ...]
+    identity: Route | None  # that of the model which tells materials apart
     ignore: tuple[str, ...]
     check_pattern: str | None
     check_hours: float | None
-    identifies: bool  # then the last route is the identity model's
+
+    @property
+    def every_route(self) -> tuple[Route, ...]:
+        """Those of the products, and then the identity model's."""
+        return (*self.routes, self.identity) if self.identity else self.routes
 
     def is_check(self, sample_id: str) -> bool:
+        """Whether this is the ID of a check sample."""
         return bool(self.check_pattern and _matches(sample_id, self.check_pattern))
 
     def ignores(self, path: str) -> bool:
+        """Whether a file, named from the watched folder, is to be left alone."""
         return any(_matches_file(path, pattern) for pattern in self.ignore)
 
 

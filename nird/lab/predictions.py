@@ -1,164 +1,120 @@
-"""Files' contents in, outcomes out. This runs in a worker process."""
+"""Read, align and predict: the steps that flow.py has a worker process take with each file."""
 
-from collections.abc import Callable, Sequence
-from copy import copy
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import lru_cache, partial
 from hashlib import sha256
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from nird.data.exports import export_of
-from nird.data.results import Result
+from nird.data.findings import WRONG_SERIAL, Finding
+from nird.data.results import Kind
 from nird.data.source import Source
-from nird.errors import NirdError
-from nird.files.artifacts import load_model, load_transfer
+from nird.data.spectra import Spectra
 from nird.files.content import read_source
 from nird.files.paths import escaped_name
+from nird.lab.outcomes import Outcome, Predicted, Snapshot, reason_for
 from nird.lab.plans import Plan, Route
-from nird.lab.routes import choose_routes
-from nird.model.model import Model
-from nird.plugin_api.registry import Registry
-from nird.prediction.pipeline import Measurement, Pipeline
-from nird.store import Computed, Outcome, Snapshot, StoreReader
-
-KEPT_ARTIFACTS = 32
-PREDATES = "measured before the transfer was fitted"
+from nird.lab.routes import Choice
+from nird.lab.workbench import Workbench
+from nird.prediction.pipeline import Measurement, Pipeline, Prediction
 
 
-class Row(NamedTuple):
+class AlignedRow(NamedTuple):
+    """One spectrum of a file, on the axis of its product's model."""
+
     position: int
-    route: int
+    route: Route
     measurement: Measurement
-    named: bool  # its ID is more than a row number
-    fault: str  # why it is not the product's material
+    kind: Kind
+    findings: tuple[Finding, ...]
 
 
-class Parsed(NamedTuple):
-    rows: list[Row]
-    outcome: Outcome  # so far without its measurements
+class AlignedFile(NamedTuple):
+    """A file before prediction."""
+
+    outcome: Outcome  # so far without its spectra
+    rows: Sequence[AlignedRow] = ()
 
 
-class Computer:
-    def __init__(self, state_dir: Path, plugin_dirs: Sequence[Path]) -> None:
-        self._store, self._registry = StoreReader(state_dir), Registry(plugin_dirs)
-        self._model = lru_cache(KEPT_ARTIFACTS)(self._load_model)
-        self._pipeline = lru_cache(KEPT_ARTIFACTS)(self._load_pipeline)
-
-    def announcing(self, announce: Callable[[str], None]) -> "Computer":
-        """The same, but `announce` is told of each reader before it is called, and of "" after."""
-
-        def call(name: str, method: Callable[[Source], Any], source: Source) -> Any:
-            announce(name)
-            answer = method(source)
-            announce("")
-            return answer
-
-        computer = copy(self)
-        computer._registry = copy(self._registry)
-        computer._registry.readers = [copy(reader) for reader in self._registry.readers]
-        for reader in computer._registry.readers:
-            for method in ("recognises", "read"):
-                vars(reader)[method] = partial(call, reader.name, getattr(reader, method))
-        return computer
-
-    def pipelines(self, plan: Plan) -> list[Pipeline]:
-        return [self._pipeline(route.model, route.transfer) for route in plan.routes]
-
-    def outcomes(
-        self, plan: Plan, pipelines: list[Pipeline], files: Sequence[Snapshot], announce: Callable[[str], None]
-    ) -> list[Outcome]:
-        """An outcome for each file. `announce` is told of each transfer plugin before it is called."""
-        parsed = [self._parse(plan, pipelines, file) for file in files]
-        return _predict(plan, pipelines, parsed, announce)
-
-    def _load_model(self, fingerprint: str) -> Model:
-        return load_model(self._store.artifact(fingerprint))
-
-    def _load_pipeline(self, model: str, transfer: str | None) -> Pipeline:
-        loaded = self._model(model)
-        if transfer is None:
-            return Pipeline(loaded, None)
-        return Pipeline(loaded, load_transfer(self._store.artifact(transfer), loaded, self._registry))
-
-    def _parse(self, plan: Plan, pipelines: list[Pipeline], file: Snapshot) -> Parsed:
-        path = escaped_name(file.path)
-        if plan.ignores(path):
-            return Parsed([], Outcome("ignored", "it matches a pattern in ignore"))
-        routes = [
-            index for index, route in enumerate(plan.routes[: -plan.identifies or None]) if route.takes_path(path)
-        ]
-        if not routes:
-            return Parsed([], Outcome("unmatched", "it matches no product"))
-        name, rows = f"{plan.folder}/{path}", list[Row]()
-        try:
-            modified_at = datetime.fromtimestamp(file.modified, UTC).astimezone()
-            spectra = read_source(Source(name, file.data, plan.settings, modified_at), self._registry)
-            choices = choose_routes(plan, routes, spectra, pipelines[-1] if plan.identifies else None)
-            for index in {choice.route for choice in choices if choice}:
-                taken = {row: each.fault for row, each in enumerate(choices) if each and each.route == index}
-                its = spectra if len(taken) == len(spectra) else spectra.take(list(taken))
-                measurements = pipelines[index].measurements(its, plan.instrument, plan.routes[index].product)
-                rows += [
-                    Row(row, index, each, not spectra.numbered, fault)
-                    for (row, fault), each in zip(taken.items(), measurements, strict=True)
-                ]
-        except Exception as error:
-            return Parsed([], Outcome("rejected", reason_for(error).removeprefix(f"{name}: ")))
-        if left := [sample_id for sample_id, choice in zip(spectra.ids, choices, strict=True) if not choice]:
-            reason = f'{len(left)} of {len(spectra)} spectra match no product, first "{left[0]}"'
-            return Parsed(sorted(rows), Outcome("unmatched", reason))
-        if len(spectra) != 1:
-            return Parsed(sorted(rows), Outcome("done"))
-        only = rows[0].measurement
-        seen = sha256(ascii((only.sample_id, only.product)).encode() + only.spectrum.tobytes()).digest()[:16]
-        return Parsed(rows, Outcome("done", export=export_of(path, spectra), seen=seen))
+def read_file(plan: Plan, file: Snapshot, workbench: Workbench) -> Spectra:
+    """The spectra in a file's content."""
+    modified_at = datetime.fromtimestamp(file.modified, UTC).astimezone()
+    source = Source(f"{plan.folder}/{escaped_name(file.path)}", file.data, plan.settings, modified_at)
+    return read_source(source, workbench.registry, workbench.announce)
 
 
-def reason_for(error: Exception) -> str:
-    text = str(error) if isinstance(error, NirdError) else f"{type(error).__name__}: {error}"
-    return text[:2000].encode(errors="backslashreplace").decode()
+def rejection(plan: Plan, path: str, error: Exception) -> AlignedFile:
+    """A file that failed. The store names the file, so the reason does not."""
+    return AlignedFile(Outcome("rejected", reason_for(error).removeprefix(f"{plan.folder}/{path}: ")))
 
 
-def _predict(
-    plan: Plan, pipelines: list[Pipeline], files: list[Parsed], announce: Callable[[str], None]
-) -> list[Outcome]:
-    by_route: dict[int, list[Measurement]] = {}
+def align_file(
+    plan: Plan, path: str, spectra: Spectra, choices: Sequence[Choice | None], workbench: Workbench
+) -> AlignedFile:
+    """Bring each spectrum that has a product onto that product's axis."""
+    rows = []
+    for route in plan.every_route:
+        chosen = {position: choice for position, choice in enumerate(choices) if choice and choice.route is route}
+        if not chosen:
+            continue
+        taken = spectra if len(chosen) == len(spectra) else spectra.take(list(chosen))
+        measurements = workbench.pipeline(route).align(taken, plan.instrument, route.product)
+        for (position, choice), measurement in zip(chosen.items(), measurements, strict=True):
+            kind = _kind_of(plan, route, measurement.sample_id, spectra.numbered)
+            findings = choice.findings + _check_serial(plan, measurement)
+            rows.append(AlignedRow(position, route, measurement, kind, findings))
+    rows.sort(key=lambda row: row.position)
+
+    unmatched = [sample_id for sample_id, choice in zip(spectra.ids, choices, strict=True) if not choice]
+    if unmatched:
+        reason = f'{len(unmatched)} of {len(spectra)} spectra match no product, first "{unmatched[0]}"'
+        return AlignedFile(Outcome("unmatched", reason), rows)
+    if len(spectra) != 1:
+        return AlignedFile(Outcome("done"), rows)
+    only = rows[0].measurement
+    seen = sha256(ascii((only.sample_id, only.product)).encode() + only.spectrum.tobytes()).digest()[:16]
+    return AlignedFile(Outcome("done", export=export_of(path, spectra), seen=seen), rows)
+
+
+def predict_aligned(files: Sequence[AlignedFile], workbench: Workbench) -> list[Outcome]:
+    """Check, transfer and predict the spectra of all files together. A failure costs only the file that causes it."""
+    waiting: dict[Pipeline, list[Measurement]] = {}
     for file in files:
         for row in file.rows:
-            by_route.setdefault(row.route, []).append(row.measurement)
-    results = {}
+            waiting.setdefault(workbench.pipeline(row.route), []).append(row.measurement)
+    predictions = {}
     try:
-        for index, measurements in by_route.items():
-            if transfer := pipelines[index].transfer:
-                announce(transfer.method)
-            results[index] = iter(pipelines[index].results(measurements))
+        for pipeline, measurements in waiting.items():
+            if pipeline.transfer:
+                workbench.announce(pipeline.transfer.method)
+            predictions[pipeline] = iter(pipeline.predict(measurements))
     except Exception as error:
         if len(files) == 1:
             return [Outcome("rejected", reason_for(error))]
-        return [_predict(plan, pipelines, [file], announce)[0] for file in files]
-    return [
-        outcome._replace(measurements=[_computed(plan, row, next(results[row.route])) for row in rows])
-        for rows, outcome in files
-    ]
+        return [predict_aligned([file], workbench)[0] for file in files]
+
+    outcomes = []
+    for file in files:
+        spectra = [_predicted(row, next(predictions[workbench.pipeline(row.route)])) for row in file.rows]
+        outcomes.append(file.outcome._replace(spectra=spectra))
+    return outcomes
 
 
-def _computed(plan: Plan, row: Row, results: Sequence[Result]) -> Computed:
-    measurement, route = row.measurement, plan.routes[row.route]
-    serial, faults = measurement.scan.serial.strip(), (row.fault,) if row.fault else tuple[str, ...]()
-    if plan.serial and serial and serial.casefold() != plan.serial.casefold():
-        faults += (f'the file is from serial number "{serial}", not "{plan.serial}"',)
-    for fault in faults:
-        results = [result.flagged("invalid", fault) for result in results]
-    if predates(measurement, route):
-        results = [result.flagged("warning", PREDATES) for result in results]
-    if plan.is_check(measurement.sample_id):
-        results = [result._replace(kind="check") for result in results]
-    elif route.replicates and row.named:
-        results = [result._replace(kind="replicate") for result in results]
-    return Computed(measurement.identity, measurement.values_digest, row.position, route.setup, results, faults)
+def _kind_of(plan: Plan, route: Route, sample_id: str, is_row_number: bool) -> Kind:
+    if plan.is_check(sample_id):
+        return "check"
+    return "replicate" if route.replicates and not is_row_number else "sample"
 
 
-def predates(measurement: Measurement, route: Route) -> bool:
-    time = measurement.scan.measured_at or measurement.scan.modified_at
-    return bool(time and route.fitted_at and time.timestamp() < route.fitted_at)
+def _check_serial(plan: Plan, measurement: Measurement) -> tuple[Finding, ...]:
+    stated = measurement.scan.serial.strip()
+    if plan.serial and stated and stated.casefold() != plan.serial.casefold():
+        return (WRONG_SERIAL.finding("invalid", stated=stated, expected=plan.serial),)
+    return ()
+
+
+def _predicted(row: AlignedRow, prediction: Prediction) -> Predicted:
+    if row.kind != "sample":
+        prediction = prediction._replace(results=[result._replace(kind=row.kind) for result in prediction.results])
+    measurement = row.measurement
+    return Predicted(measurement.identity, measurement.values_digest, row.position, row.route, prediction, row.findings)

@@ -1,48 +1,53 @@
-"""Which product each spectrum of a file belongs to."""
+"""Route: which product each spectrum of a file belongs to."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from nird.data.findings import WRONG_MATERIAL, Finding
 from nird.data.results import Result
 from nird.data.spectra import Spectra
-from nird.lab.plans import Plan
-from nird.prediction.pipeline import Pipeline
+from nird.lab.plans import Plan, Route
+from nird.lab.workbench import Workbench
 from nird.tables.labels import label_key
 
 
 class Choice(NamedTuple):
-    route: int
-    fault: str = ""
+    """A spectrum's product, and what stands against its being that."""
+
+    route: Route
+    findings: tuple[Finding, ...] = ()
 
 
-def choose_routes(
-    plan: Plan, routes: Sequence[int], spectra: Spectra, identity: Pipeline | None
-) -> list[Choice | None]:
+def choose_routes(plan: Plan, routes: Sequence[Route], spectra: Spectra, workbench: Workbench) -> list[Choice | None]:
     """For each spectrum, one of the `routes` that take its file, or None."""
-    answers: list[Result | None] = [None] * len(spectra)
-    if identity and any(plan.routes[index].material for index in routes):
-        answers = [result for batch in identity.batches(identity.measurements(spectra)) for result in batch]
+    candidates = [
+        [route for route in routes if route.takes_scan(sample_id, scan)]
+        for sample_id, scan in zip(spectra.ids, spectra.scans, strict=True)
+    ]
+    if not (plan.identity and any(route.material for route in routes)):
+        return [Choice(fitting[0]) if fitting else None for fitting in candidates]
+    pipeline = workbench.pipeline(plan.identity)
+    identified = chain.from_iterable(pipeline.batches(pipeline.align(spectra)))
     return [
-        _choose(plan, [index for index in routes if plan.routes[index].takes_scan(sample_id, scan)], answer)
-        for sample_id, scan, answer in zip(spectra.ids, spectra.scans, answers, strict=True)
+        _choose_by_material(plan, fitting, result, plan.identity) if fitting else None
+        for fitting, result in zip(candidates, identified, strict=True)
     ]
 
 
-def _choose(plan: Plan, routes: Sequence[int], answer: Result | None) -> Choice | None:
-    if answer is None or not routes:
-        return Choice(routes[0]) if routes else None
-    found = label_key(str(answer.value or ""))
+def _choose_by_material(plan: Plan, routes: Sequence[Route], identified: Result, fallback: Route) -> Choice:
+    material = label_key(str(identified.value or ""))
     # A scan that is named as one product is never quietly taken for another.
-    named = [index for index in routes if any(plan.routes[index].conditions)]
-    if named and named[0] == routes[0]:
-        routes = [index for index in named if plan.routes[index].conditions == plan.routes[named[0]].conditions]
-    for index in routes:
-        if label_key(plan.routes[index].material or found) == found:
-            return Choice(index)
+    named = [route for route in routes if any(route.conditions)]
+    if named and named[0] is routes[0]:
+        routes = [route for route in named if route.conditions == named[0].conditions]
+    for route in routes:
+        if not route.material or label_key(route.material) == material:
+            return Choice(route)
     if not named:
-        return Choice(len(plan.routes) - 1)
+        return Choice(fallback)
     # A check sample is often not the product's material.
-    if plan.is_check(answer.sample_id):
+    if plan.is_check(identified.sample_id):
         return Choice(named[0])
-    finding = f'identified as "{answer.value}"' if found else f"not identified ({answer.reasons})"
-    return Choice(named[0], f'the material must be "{plan.routes[named[0]].material}", but it was {finding}')
+    found = f'identified as "{identified.value}"' if material else f"not identified ({identified.reasons})"
+    return Choice(named[0], (WRONG_MATERIAL.finding("invalid", material=named[0].material, found=found),))

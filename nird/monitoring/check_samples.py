@@ -9,14 +9,21 @@ from datetime import datetime
 from itertools import groupby
 from math import inf
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from nird.config import Config, Instrument
-from nird.data.results import Result
-from nird.store import Entry, Ledger, StoreReader
-from nird.store.reading import CURRENT
-from nird.store.schema import LOOSE_ID
+from nird.data.findings import CHECK_FAILED, CHECK_OVERDUE, Finding
+from nird.data.results import Result, half_width
+from nird.store import Ledger, StoreReader
+from nird.store.checks import check_entries, last_check_sequence, save_check_state, saved_check_state
+from nird.store.decisions import stored_events
+from nird.store.references import check_sample_value
+from nird.store.result_rows import Entry
+
+if TYPE_CHECKING:  # worker processes import this module, and have no use for the slow-loading configuration
+    from nird.config import Config, Instrument
 
 BASELINE_SCANS = 3
+STATE_FORMAT = 2  # a saved state in another is passed over
 SAVED_SCANS = 100  # a result measured before these has the whole history judged again
 # Default tolerances, in halves of the 95 % interval. A laboratory value differs by the model's own error too.
 OF_BASELINE, OF_REFERENCE = 1.0, 1.5
@@ -51,7 +58,7 @@ class CheckSeries:
     points: list[CheckPoint] = field(default_factory=list)  # oldest first
 
 
-def check_rules(instrument: Instrument) -> CheckRules:
+def check_rules(instrument: "Instrument") -> CheckRules:
     tolerances = {
         product.name: {name: each.check_tolerance for name, each in product.properties.items()}
         for product in instrument.products_by_key().values()
@@ -59,25 +66,21 @@ def check_rules(instrument: Instrument) -> CheckRules:
     return CheckRules(instrument.checks.every_hours if instrument.checks else None, tolerances)
 
 
-def check_series(store: StoreReader, config: Config) -> list[CheckSeries]:
+def check_series(store: StoreReader, config: "Config") -> list[CheckSeries]:
     """A chart's worth for each instrument, product, check sample and property."""
     histories = [CheckHistory(store, name, check_rules(each)) for name, each in config.instruments.items()]
     return [series for history in histories for series in history.series.values()]
 
 
-def problems_now(store: StoreReader, instrument: str, rules: CheckRules) -> list[str]:
+def findings_now(store: StoreReader, instrument: str, rules: CheckRules) -> list[Finding]:
     now = (time.time(), inf)
     history = CheckHistory(store, instrument, rules, since=(inf, inf))
     # An instrument's clock may be ahead.
-    return history.problems(max(now, history.latest or now))
+    return history.findings_at(max(now, history.latest or now))
 
 
 def moment_of(entry: Entry) -> Moment:
     return datetime.fromisoformat(entry.result.measured_at).timestamp(), entry.measurement
-
-
-def half_width(result: Result) -> float | None:
-    return None if result.lower is None or result.upper is None else (result.upper - result.lower) / 2
 
 
 class CheckHistory:
@@ -96,20 +99,18 @@ class CheckHistory:
         since: Moment | None = None,
     ) -> None:
         self._store, self._instrument, self._rules = store, instrument, rules
-        events = store.query("SELECT at FROM events WHERE instrument = ?", instrument)
-        self._events = sorted(datetime.fromisoformat(at).timestamp() for (at,) in events)
+        events = stored_events(store, instrument)
+        self._events = sorted(datetime.fromisoformat(event.at).timestamp() for event in events)
         self._references: dict[tuple[str, str, str], float | None] = {}
         self._baselines: dict[tuple[object, ...], list[float]] = {}
         self._moments: list[Moment] = []
-        self._failures: list[list[str]] = []  # those that stand after each of the moments
+        self._failures: list[list[Finding]] = []  # those that stand after each of the moments
         self.series: dict[tuple[str, str, str], CheckSeries] = {}
-        where = f"""sequence IN (SELECT sequence FROM results INDEXED BY results_of_checks
-            WHERE kind = 'check' AND instrument = ?) AND {CURRENT}"""
-        self._standing: dict[tuple[str, str], str] = {}
+        self._standing: dict[tuple[str, str], Finding] = {}
         self._known: set[tuple[str, str]] = set()
         resumed = since is not None and self._resume(since, new)
         self._saved = resumed and not new
-        self._follow(new if resumed else [*store.entries(where, instrument), *new])
+        self._follow(new if resumed else [*check_entries(store, instrument), *new])
 
     def save(self, ledger: Ledger) -> None:
         """Within the transaction that stored the new scans, and after them."""
@@ -124,16 +125,16 @@ class CheckHistory:
             "moments": self._moments[-SAVED_SCANS:],
             "failures": self._failures[-SAVED_SCANS:],
         }
-        ledger.query("INSERT OR REPLACE INTO check_states VALUES (?, ?)", self._instrument, json.dumps(state))
+        save_check_state(ledger, self._instrument, json.dumps(state))
 
     def _inputs(self) -> list[object]:
-        sql = "SELECT max(sequence) FROM results INDEXED BY latest_checks WHERE kind = 'check' AND instrument = ?"
-        return [self._store.query(sql, self._instrument)[0][0], self._events, self._rules.tolerances]
+        return [STATE_FORMAT, last_check_sequence(self._store, self._instrument), self._events, self._rules.tolerances]
 
     def _resume(self, since: Moment, new: Sequence[Entry]) -> bool:
-        if not (rows := self._store.query("SELECT state FROM check_states WHERE instrument = ?", self._instrument)):
+        saved = saved_check_state(self._store, self._instrument)
+        if not saved:
             return False
-        state = json.loads(rows[0][0])
+        state = json.loads(saved)
         moments = list(map(tuple, state["moments"]))
         if (
             state["inputs"] != self._inputs()
@@ -142,9 +143,11 @@ class CheckHistory:
             or any(self._reference(tuple(key)) != value for key, value in state["references"])
         ):
             return False
-        self._moments, self._failures, self._known = moments, state["failures"], set(map(tuple, state["known"]))
+        self._moments = moments
+        self._failures = [list(map(Finding._make, failures)) for failures in state["failures"]]
+        self._known = set(map(tuple, state["known"]))
         self._baselines = {tuple(key): values for key, values in state["baselines"]}
-        self._standing = {tuple(key): text for key, text in state["standing"]}
+        self._standing = {tuple(key): Finding._make(finding) for key, finding in state["standing"]}
         return True
 
     def _follow(self, entries: Sequence[Entry]) -> None:
@@ -161,8 +164,9 @@ class CheckHistory:
             if any(result.status != "invalid" for result in results):
                 known.add(sample)
             if failures:
-                which = f'"{results[0].sample_id}" of {results[0].measured_at}'
-                standing[sample] = f"the check sample {which} failed: {failures[0]}"
+                standing[sample] = CHECK_FAILED.finding(
+                    "warning", sample_id=results[0].sample_id, measured_at=results[0].measured_at, failure=failures[0]
+                )
             else:
                 # An ID that never gave a value may be a slip of the keyboard, which nobody will scan again.
                 standing = {other: text for other, text in standing.items() if other != sample and other in known}
@@ -170,14 +174,14 @@ class CheckHistory:
             self._failures.append(list(standing.values()))
         self._standing = standing
 
-    def problems(self, moment: Moment) -> list[str]:
+    def findings_at(self, moment: Moment) -> list[Finding]:
         """What stands against a result that was measured then."""
         index, hours = bisect_right(self._moments, moment), self._rules.every_hours
         problems = list(self._failures[index - 1]) if index else []
         if hours and not index:
-            problems.append("the check sample is overdue: none has been scanned")
+            problems.append(CHECK_OVERDUE.finding("warning", since="none has been scanned"))
         elif hours and moment[0] - self._moments[index - 1][0] > 3600 * hours:
-            problems.append(f"the check sample is overdue: none was scanned for over {hours:g} h")
+            problems.append(CHECK_OVERDUE.finding("warning", since=f"none was scanned for over {hours:g} h"))
         return problems
 
     @property
@@ -214,9 +218,5 @@ class CheckHistory:
 
     def _reference(self, key: tuple[str, str, str]) -> float | None:
         if key not in self._references:
-            sql = f"""SELECT value FROM reference_values WHERE current AND product COLLATE NOCASE IN (?1, '')
-                AND {LOOSE_ID} = ltrim(lower(?2), '0') AND sample_id = ?2 COLLATE NOCASE
-                AND property = ?3 COLLATE NOCASE ORDER BY product DESC, id DESC LIMIT 1"""
-            rows = self._store.query(sql, *key)
-            self._references[key] = rows[0][0] if rows else None
+            self._references[key] = check_sample_value(self._store, *key)
         return self._references[key]

@@ -1,44 +1,39 @@
 """What people decide: corrections accepted or withdrawn, and events."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from nird.errors import DataError, UsageError, listed, unknown
-from nird.monitoring.series import Series, current_setups, series
+from nird.monitoring.series import Series, series
 from nird.store import Ledger, StoreReader
+from nird.store.decisions import (
+    NO_CHANGE,
+    Correction,
+    Event,
+    insert_correction,
+    insert_event,
+    stored_corrections,
+    stored_events,
+)
+from nird.store.series import series_setups
+
+Fate = Literal["in force", "replaced", "ended", "withdrawal"]
 
 
-class Correction(NamedTuple):
-    id: int
-    instrument: str
-    product: str
-    property: str
-    model: str
-    transfer: str
-    slope: float
-    bias: float
-    accepted_at: str
-    note: str
-    state: Literal["in force", "replaced", "ended", "withdrawal"]
+def correction_fates(store: StoreReader) -> dict[Correction, Fate]:
+    """Every correction, oldest first, and what has become of it."""
+    corrections = stored_corrections(store)
+    latest = {correction.scope(): correction for correction in corrections}
+    in_use = {(*key, setup.model, setup.transfer) for key, setup in series_setups(store).items()}
 
-
-class Event(NamedTuple):
-    instrument: str
-    at: str
-    text: str
-
-
-def corrections(store: StoreReader) -> list[Correction]:
-    rows = store.query(f"SELECT {', '.join(Correction._fields[:-1])} FROM corrections ORDER BY id")
-    latest, currents = {row[1:6]: row[0] for row in rows}, current_setups(store)
-    applied = {(*key, each.model, each.transfer) for key, each in currents.items()}
-
-    def state(number: int, key: tuple[str, ...], line: tuple[float, ...]) -> str:
-        if line == (1, 0):
+    def fate_of(correction: Correction) -> Fate:
+        if correction.line() == NO_CHANGE:
             return "withdrawal"
-        return "replaced" if latest[key] != number else "in force" if key in applied else "ended"
+        if latest[correction.scope()] != correction:
+            return "replaced"
+        return "in force" if correction.scope() in in_use else "ended"
 
-    return [Correction._make((*row, state(row[0], row[1:6], row[6:8]))) for row in rows]
+    return {correction: fate_of(correction) for correction in corrections}
 
 
 def accept(store: Ledger, instrument: str, product: str | None, name: str, note: str) -> Correction:
@@ -55,7 +50,7 @@ def withdraw(store: Ledger, instrument: str, product: str | None, name: str, not
         chosen = _one_series(store, instrument, product, name)
         if not chosen.correction:
             raise DataError(f"no correction is in force for {chosen.property} on {instrument}")
-        return _add(store, chosen, 1, 0, note)
+        return _add(store, chosen, *NO_CHANGE, note)
 
 
 def add_event(store: Ledger, instrument: str, text: str, at: datetime | None = None) -> Event:
@@ -66,13 +61,9 @@ def add_event(store: Ledger, instrument: str, text: str, at: datetime | None = N
         raise UsageError(f"{at:%Y-%m-%d %H:%M} is in the future; add the event when it has happened")
     event = Event(instrument, (at or now).isoformat(timespec="milliseconds"), text.strip())
     with store.transaction():
-        if event not in events(store):
-            store.query("INSERT INTO events (instrument, at, text) VALUES (?, ?, ?)", *event)
+        if event not in stored_events(store, instrument):
+            insert_event(store, event)
     return event
-
-
-def events(store: StoreReader) -> list[Event]:
-    return list(map(Event._make, store.query("SELECT instrument, at, text FROM events ORDER BY julianday(at), id")))
 
 
 def _one_series(store: StoreReader, instrument: str, product: str | None, name: str) -> Series:
@@ -91,8 +82,5 @@ def _one_series(store: StoreReader, instrument: str, product: str | None, name: 
 
 def _add(store: Ledger, to: Series, slope: float, bias: float, note: str) -> Correction:
     now = datetime.now().astimezone().isoformat(timespec="milliseconds")
-    row = (to.instrument, to.product, to.property, to.model, to.transfer, slope, bias, now, note)
-    store.query(
-        f"INSERT INTO corrections ({', '.join(Correction._fields[1:-1])}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *row
-    )
-    return corrections(store)[-1]
+    correction = Correction(0, to.instrument, to.product, to.property, to.model, to.transfer, slope, bias, now, note)
+    return insert_correction(store, correction)

@@ -17,7 +17,7 @@ STRAY = 4  # SEP from the median error, beyond which a sample has no say in a pr
 
 
 @dataclass(frozen=True)
-class Finding:
+class Signal:
     test: Literal["bias", "sep", "slope", "shift", "run"]
     level: Level
     text: str
@@ -41,7 +41,7 @@ class Judgement:
     sep: Test | None
     slope: Test | None
     rmsep: float | None
-    findings: list[Finding]
+    findings: list[Signal]
     proposal: Proposal | None
 
 
@@ -59,7 +59,7 @@ def judge(
     first = max(shift, len(errors) - TESTED)
     if shift and shift == first and abs(after := errors[shift:].mean()) > abs(before := errors[:shift].mean()):
         text = f"the mean error moved from {before:+.3g} to {after:+.3g} in the last {len(errors) - shift} samples"
-        findings.append(Finding("shift", "alarm", text))
+        findings.append(Signal("shift", "alarm", text))
     reference, predicted, errors = reference[first:], predicted[first:], errors[first:]
     bias, slope = statistics.bias_test(errors), statistics.slope_test(reference, predicted)
     sep = statistics.sep_test(errors, expected, degrees) if degrees > 0 else None
@@ -73,22 +73,22 @@ def judge(
     return Judgement(state, len(errors), bias, sep, slope, rmsep, findings, proposal)
 
 
-def _failed_tests(bias: Test | None, sep: Test | None, slope: Test | None) -> Iterator[Finding]:
+def _failed_tests(bias: Test | None, sep: Test | None, slope: Test | None) -> Iterator[Signal]:
     if bias and bias.level != "ok":
         text = f"bias {bias.value:+.3g} is beyond ±{bias.limit:.3g}: results read {'low' if bias.value > 0 else 'high'}"
-        yield Finding("bias", bias.level, text)
+        yield Signal("bias", bias.level, text)
     if sep and sep.level != "ok":
-        yield Finding("sep", sep.level, f"SEP {sep.value:.3g} is above {sep.limit:.3g}")
+        yield Signal("sep", sep.level, f"SEP {sep.value:.3g} is above {sep.limit:.3g}")
     if slope and slope.level != "ok":
         text = f"slope {slope.value:.3f} differs from 1 (t {slope.statistic:.3g}, limit {slope.limit:.3g})"
-        yield Finding("slope", slope.level, text)
+        yield Signal("slope", slope.level, text)
 
 
-def _broken_rules(violations: Sequence[Sequence[str]]) -> Iterator[Finding]:
+def _broken_rules(violations: Sequence[Sequence[str]]) -> Iterator[Signal]:
     for rule in (statistics.BEYOND_ACTION, statistics.TWO_OF_THREE, statistics.NINE_IN_A_ROW):
         if count := sum(rule in each for each in violations):
             level: Level = "alarm" if rule == statistics.BEYOND_ACTION and count > 1 else "warning"
-            yield Finding("run", level, f"{rule}: {count} of the last {len(violations)} samples")
+            yield Signal("run", level, f"{rule}: {count} of the last {len(violations)} samples")
 
 
 def _propose(

@@ -1,7 +1,6 @@
 """Which stored results a laboratory value belongs to. It is decided when read, so either may come first."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -9,47 +8,13 @@ from typing import Literal, NamedTuple
 from nird.data.pairing import respellings
 from nird.errors import listed
 from nird.store import StoreReader
-from nird.store.schema import LOOSE_ID
+from nird.store.references import Reference, referenced_spellings
+from nird.store.series import Scanned, scans_like
 
 DAY = 86400
 SAME_SAMPLE_DAYS = 7  # scans of one ID that span more are taken for different samples
 NEAR_DATE_DAYS = 14  # between a value's date and its scan
 WAITING_DAYS = 30  # for the scan of a value without a date
-
-
-class Reference(NamedTuple):
-    id: int
-    sample_id: str
-    product: str
-    property: str
-    value: float | None  # None for text such as "<0.1"
-    text: str
-    unit: str
-    sampled_on: str
-    imported_at: str
-    file: str
-    current: int
-
-
-class Scanned(NamedTuple):
-    """A stored result, as far as monitoring needs it."""
-
-    sample_id: str
-    property: str
-    measurement: int
-    revision: int
-    result_id: str
-    instrument: str
-    product: str
-    unit: str
-    estimate: float | str | None
-    half_width: float | None
-    status: str
-    measured_at: str
-    measured: float  # seconds since 1970
-    model: str
-    transfer: str
-    correction: str
 
 
 class Joined(NamedTuple):
@@ -59,34 +24,11 @@ class Joined(NamedTuple):
     why: str = ""
 
 
-_SCANS = f"""SELECT sample_id, property, measurement, revision, result_id, instrument, product, unit,
-    estimate, (upper - lower) / 2.0, status, measured_at, (julianday(measured_at) - 2440587.5) * {DAY},
-    model, transfer, correction FROM results WHERE kind IN ('sample', 'average') AND"""
-_SPELLED_LIKE = f"{LOOSE_ID} IN (SELECT value FROM json_each(?))"
-_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
-
-
-def references(store: StoreReader, where: str = "1", *parameters: object) -> list[Reference]:
-    sql = f"SELECT {', '.join(Reference._fields)} FROM reference_values WHERE {where}"
-    return list(map(Reference._make, sorted(store.query(sql, *parameters))))
-
-
-def references_like(store: StoreReader, ids: Iterable[str]) -> list[Reference]:
-    """The values, old ones too, of these samples in any spelling."""
-    return references(store, _SPELLED_LIKE, _keys(ids))
-
-
-def scanned_spellings(store: StoreReader, ids: Iterable[str]) -> set[str]:
-    return {each for (each,) in store.query(f"SELECT sample_id FROM results WHERE {_SPELLED_LIKE}", _keys(ids))}
-
-
 def join(store: StoreReader, values: Sequence[Reference], *, any_property: bool = False) -> Iterator[Joined]:
     """Each value with the current revisions of its sample's results: of its own property, or of any."""
     ids = {each.sample_id for each in values}
-    keys = _keys(ids)
     found: dict[tuple[str, str], dict[int, Scanned]] = {}
-    for row in store.query(f"{_SCANS} {_SPELLED_LIKE}", keys):
-        scan = Scanned._make(row)
+    for scan in scans_like(store, ids):
         scans = found.setdefault((scan.sample_id, "" if any_property else scan.property.casefold()), {})
         if scan.measurement not in scans or scans[scan.measurement].revision <= scan.revision:
             scans[scan.measurement] = scan
@@ -94,8 +36,7 @@ def join(store: StoreReader, values: Sequence[Reference], *, any_property: bool 
     respelled: dict[str, str] = {}
     alike: dict[str, list[str]] = {}
     if strangers := ids - scanned:
-        sql = f"SELECT sample_id FROM reference_values WHERE current AND {_SPELLED_LIKE}"
-        respelled = respellings([each for (each,) in store.query(sql, _keys(strangers))], scanned)
+        respelled = respellings(referenced_spellings(store, strangers), scanned)
         for each in sorted(scanned):
             alike.setdefault(each.casefold().lstrip("0"), []).append(each)
     for value in values:
@@ -123,16 +64,6 @@ def seconds(time: str) -> float:
 def _plain_unit(unit: str) -> str:
     plain = unit.casefold().replace(" ", "")
     return {"percent": "%", "pct": "%", "g/100g": "%", "%w/w": "%", "%m/m": "%", "ppm": "mg/kg"}.get(plain, plain)
-
-
-def _keys(ids: Iterable[str]) -> str:
-    # SQLite lowers only ASCII, so other letters are looked up in their usual spellings.
-    forms = (
-        form
-        for each in ids
-        for form in ((each,) if each.isascii() else (each, each.lower(), each.upper(), each.title()))
-    )
-    return json.dumps(list({form.translate(_ASCII_LOWER).lstrip("0") for form in forms}))
 
 
 def _narrowed(value: Reference, scans: list[Scanned], any_property: bool) -> Joined:

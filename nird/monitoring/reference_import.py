@@ -9,11 +9,19 @@ from nird.data.pairing import respellings
 from nird.data.spectra import References
 from nird.errors import listed
 from nird.files.artifacts import load_model
-from nird.monitoring import joins as joining
-from nird.monitoring.joins import DAY, SAME_SAMPLE_DAYS, WAITING_DAYS, Joined, Reference, join, seconds
-from nird.monitoring.series import current_setups
+from nird.monitoring.joins import DAY, SAME_SAMPLE_DAYS, WAITING_DAYS, Joined, join, seconds
 from nird.monitoring.sheets import Entry, read_sheet
 from nird.store import Ledger, StoreReader
+from nird.store.references import (
+    ChartedReference,
+    Reference,
+    chart_references,
+    insert_reference,
+    references_imported_since,
+    references_like,
+    retire_reference,
+)
+from nird.store.series import scanned_spellings, series_setups
 
 LATE_DAYS = SAME_SAMPLE_DAYS  # a value for a scan older than this may be meant for a later one with the same ID
 
@@ -33,7 +41,7 @@ class Imported:
 def known_units(store: StoreReader, config: Config) -> dict[str, set[str]]:
     """The units of each property that has results, or that a configured model predicts."""
     units: dict[str, set[str]] = {}
-    for key, current in current_setups(store).items():
+    for key, current in series_setups(store).items():
         units.setdefault(key[2], set()).add(current.unit)
     for path in {product.model for each in config.instruments.values() for product in each.products_by_key().values()}:
         for each in load_model(path).properties:
@@ -55,8 +63,8 @@ def import_references(store: Ledger, table: References, file: str, units: Mappin
 def _record(store: Ledger, entries: Sequence[Entry], file: str, now: datetime, report: Imported) -> Iterator[Reference]:
     """Store what is new, and give the row that stands for each entry."""
     ids, stamp = {each.sample_id for each in entries}, now.isoformat(timespec="seconds")
-    stored = [each for each in joining.references_like(store, ids) if each.current]
-    scanned = joining.scanned_spellings(store, ids)
+    stored = [each for each in references_like(store, ids) if each.current]
+    scanned = scanned_spellings(store, ids)
     # "7" corrects "007", unless both were scanned.
     respelled = respellings(ids, {each.sample_id for each in stored})
     respelled = {ours: theirs for ours, theirs in respelled.items() if not {ours, theirs} <= scanned}
@@ -79,15 +87,12 @@ def _record(store: Ledger, entries: Sequence[Entry], file: str, now: datetime, r
                 report.unchanged += 1
                 yield old
                 continue
-            store.query("UPDATE reference_values SET current = 0 WHERE id = ?", old.id)
+            retire_reference(store, old)
             change = f"{old.text} -> {entry.text}" if not same_value else "its details"
             report.changed.append(f"{entry.sample_id} {entry.property}: {change}")
         else:
             report.added += 1
-        row = (*entry, stamp, file, 1)
-        sql = f"INSERT INTO reference_values ({', '.join(Reference._fields[1:])}) VALUES ({', '.join('?' * len(row))})"
-        number = store.insert(sql, *row)
-        yield Reference(number, *row)
+        yield insert_reference(store, Reference(id=0, **entry._asdict(), imported_at=stamp, file=file, current=1))
 
 
 def _replaced(entry: Entry, candidates: Sequence[Reference]) -> Reference | None:
@@ -134,14 +139,12 @@ def _describe(joins: Sequence[Joined], now: datetime, report: Imported) -> None:
 
 def _chart(store: Ledger, joins: Sequence[Joined], now: datetime) -> None:
     """Note which charts these values belong to, and those of earlier imports whose scans may have come since."""
-    where = "current AND julianday(imported_at) > julianday(?)"
-    recent = joining.references(store, where, (now - timedelta(days=2 * WAITING_DAYS)).isoformat())
+    recent = references_imported_since(store, now - timedelta(days=2 * WAITING_DAYS))
     done = {each.reference.id for each in joins}
     rows = [
-        (scan.instrument, scan.product, scan.property, scan.measured, value.id)
+        ChartedReference(scan.instrument, scan.product, scan.property, scan.measured, value.id)
         for value, _, scans, _ in (*joins, *join(store, [each for each in recent if each.id not in done]))
         if value.value is not None
         for scan in {each.instrument: each for each in scans if each.status != "invalid"}.values()
     ]
-    with store.transaction():
-        store.execute_many("INSERT OR IGNORE INTO charted_references VALUES (?, ?, ?, ?, ?)", rows)
+    chart_references(store, rows)

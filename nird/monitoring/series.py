@@ -1,24 +1,26 @@
 """Each instrument, product and property beside the laboratory's values."""
 
-import json
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from nird.files.artifacts import load_model
 from nird.model.model import Model
 from nird.monitoring.drift import Judgement, judge
-from nird.monitoring.joins import Reference, Scanned, join, references, seconds
+from nird.monitoring.joins import join, seconds
 from nird.monitoring.statistics import FEWEST, WARNING_CHANCE, run_rules, student
 from nird.store import StoreReader
+from nird.store.decisions import NO_CHANGE, stored_corrections, stored_events
+from nird.store.references import Reference, references_for_charts
+from nird.store.series import Scanned, SeriesKey, SeriesSetup, series_setups
+from nird.store.setups import artifact_bytes
 
 POINTS = 60  # of a chart
 NEWEST_VALUES = 1000  # always joined afresh, since their scans may have come after the last import
 
-Key = tuple[str, str, str]  # instrument, product and property
 Pairs = dict[int, tuple[Reference, Scanned]]  # by measurement
 Scope = Literal["", "this instrument", "several instruments", "all instruments", "unknown"]
 
@@ -61,45 +63,18 @@ class Series(Judgement):
     offset_on: Scope = ""
 
 
-class Current(NamedTuple):
-    """What gave a series' latest result."""
-
-    unit: str
-    model: str
-    transfer: str
-
-
 def series(store: StoreReader, instrument: str | None = None) -> list[Series]:
     """Every series that has results, over its current model, transfer, correction and period."""
-    currents = current_setups(store)
+    currents = series_setups(store)
     pairs = _pairs(store, list(currents))
-    models = {each: load_model(store.artifact(each)) for each in {currents[key].model for key in pairs}}
+    models = {each: load_model(artifact_bytes(store, each)) for each in {currents[key].model for key in pairs}}
     every = [_series(store, key, now, pairs.get(key, {}), models.get(now.model)) for key, now in currents.items()]
     return [replace(each, offset_on=_scope(each, every)) for each in every if instrument in (None, each.instrument)]
 
 
-def current_setups(store: StoreReader) -> dict[Key, Current]:
-    """One step through the index for each series."""
-    sql = """SELECT instrument, product, property, unit, model, transfer FROM results INDEXED BY results_by_series
-        WHERE {} ORDER BY instrument DESC, product DESC, property DESC, sequence DESC LIMIT 1"""
-    steps = ("instrument = ? AND product = ? AND property < ?", "instrument = ? AND product < ?", "instrument < ?")
-    found, rows = {}, store.query(sql.format("1"))
-    while rows:
-        key = rows[0][:3]
-        found[key] = Current._make(rows[0][3:])
-        rows = next(filter(None, (store.query(sql.format(step), *key[: step.count("?")]) for step in steps)), [])
-    return dict(reversed(found.items()))
-
-
-def _pairs(store: StoreReader, keys: Sequence[Key]) -> dict[Key, Pairs]:
-    ids = store.query("SELECT id FROM reference_values WHERE current ORDER BY id DESC LIMIT ?", NEWEST_VALUES)
-    sql = """SELECT reference FROM charted_references JOIN reference_values AS r ON r.id = reference
-        WHERE instrument = ? AND charted_references.product = ? AND charted_references.property = ? AND current
-        ORDER BY measured DESC LIMIT ?"""
-    for key in keys:
-        ids += store.query(sql, *key, POINTS)
-    values = references(store, "id IN (SELECT value FROM json_each(?))", json.dumps([each for (each,) in ids]))
-    pairs: dict[Key, Pairs] = {key: {} for key in keys}
+def _pairs(store: StoreReader, keys: Sequence[SeriesKey]) -> dict[SeriesKey, Pairs]:
+    values = references_for_charts(store, keys, each_series=POINTS, newest=NEWEST_VALUES)
+    pairs: dict[SeriesKey, Pairs] = {key: {} for key in keys}
     for joined in join(store, values):
         for scan in joined.scans:
             # Where two values claim a scan, the later stands. A series may have begun since `keys` were read.
@@ -107,14 +82,14 @@ def _pairs(store: StoreReader, keys: Sequence[Key]) -> dict[Key, Pairs]:
     return {key: found for key, found in pairs.items() if found}
 
 
-def _series(store: StoreReader, key: Key, current: Current, pairs: Pairs, model: Model | None) -> Series:
-    sql = """SELECT id, slope, bias FROM corrections
-        WHERE (instrument, product, property, model, transfer) = (?, ?, ?, ?, ?) ORDER BY id"""
-    lines = {"": (1.0, 0.0)} | {str(row[0]): row[1:] for row in store.query(sql, *key, current.model, current.transfer)}
+def _series(store: StoreReader, key: SeriesKey, current: SeriesSetup, pairs: Pairs, model: Model | None) -> Series:
+    scope = (*key, current.model, current.transfer)
+    corrections = [correction for correction in stored_corrections(store, key[0]) if correction.scope() == scope]
+    lines = {"": NO_CHANGE} | {str(correction.id): correction.line() for correction in corrections}
     number, applied = list(lines.items())[-1]
-    sql = """SELECT at, text FROM events WHERE instrument = ? AND julianday(at) <= julianday(?)
-        ORDER BY julianday(at) DESC LIMIT 1"""
-    [(since, event)] = store.query(sql, key[0], datetime.now(UTC).isoformat()) or [("", "")]
+    past_events = [event for event in stored_events(store, key[0]) if seconds(event.at) <= time.time()]
+    since = past_events[-1].at if past_events else ""
+    event = past_events[-1].text if past_events else ""
     start = seconds(since) - 0.0005 if since else -np.inf  # SQLite's times are good to a millisecond
     learned = set(model.calibration_ids if model else ())
     samples: dict[Reference, list[Scanned]] = {}
@@ -142,7 +117,7 @@ def _series(store: StoreReader, key: Key, current: Current, pairs: Pairs, model:
         product=key[1],
         property=key[2],
         **current._asdict(),
-        correction="" if applied == (1, 0) else number,
+        correction="" if applied == NO_CHANGE else number,
         since=since,
         event=event,
         points=list(_points([scans[0] for _, scans in charted], reference.tolist(), predicted.tolist(), violations)),

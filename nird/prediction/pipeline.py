@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nird.data.alignment import align
-from nird.data.results import Result
+from nird.data.findings import Finding
+from nird.data.results import Result, with_verdict
 from nird.data.signatures import type_checked
 from nird.data.spectra import Scan, Spectra, Vector
 from nird.errors import NirdError, about
 from nird.model.model import Model
 from nird.model.transfer import Transfer
-from nird.prediction.verdicts import assess
+from nird.prediction.assessment import Assessment, assess
 
 # Spectra assessed together: enough to share the overhead, few enough to stay in the processor's cache.
 BATCH = 256
@@ -33,58 +34,51 @@ class Measurement(NamedTuple):
     spectrum: Vector
 
 
+class Prediction(NamedTuple):
+    """What a model gives for one spectrum: for each property, a result and the findings behind its status."""
+
+    results: Sequence[Result]
+    findings: Sequence[tuple[Finding, ...]]
+
+
 class Pipeline:
     """A model, and the transfer of one slave or None for the master."""
 
     def __init__(self, model: Model, transfer: Transfer | None) -> None:
         if transfer:
             transfer.require_model(model)
-        self.model, self.transfer = model, transfer
-        self._applied = (model.fingerprint, transfer.fingerprint if transfer else "none")
+        self.model = model
+        self.transfer = transfer
+        self._fingerprints = (model.fingerprint, transfer.fingerprint if transfer else "none")
 
-    def measurements(self, spectra: Spectra, instrument: str = "", product: str = "") -> list[Measurement]:
+    def align(self, spectra: Spectra, instrument: str = "", product: str = "") -> list[Measurement]:
         """Bring spectra onto the model's axis, or raise `DataError` if they do not cover it."""
-        aligned = align(spectra, self.model.x, self.model.x_unit, (self.transfer or self.model).y_kind)
+        y_kind = (self.transfer or self.model).y_kind
+        aligned = align(spectra, self.model.x, self.model.x_unit, y_kind)
         measurements = []
         for sample_id, scan, values, spectrum in zip(spectra.ids, spectra.scans, spectra.y, aligned, strict=True):
-            digest = sha256(values.data).digest()[:16]
+            digest = digest_of(values)
             # As the file states it, so that setting a time zone makes no measurement new.
-            time = scan.measured_at.replace(tzinfo=None).isoformat() if scan.measured_at else ""
-            identity = sha256(ascii((instrument, sample_id, time)).encode() + digest).digest()[:16]
+            stated_time = scan.measured_at.replace(tzinfo=None).isoformat() if scan.measured_at else ""
+            identity = sha256(ascii((instrument, sample_id, stated_time)).encode() + digest).digest()[:16]
             measurements.append(Measurement(instrument, product, sample_id, scan, identity, digest, spectrum))
         return measurements
 
-    def results(self, measurements: Sequence[Measurement]) -> list[tuple[Result, ...]]:
-        """For each measurement, a result for each property."""
+    def predict(self, measurements: Sequence[Measurement]) -> list[Prediction]:
+        """Check, transfer and predict each measurement."""
         if not measurements:
             return []
-        assessments = assess(self.model, self.transfer, np.array([each.spectrum for each in measurements]))
-        now = datetime.now().astimezone()
-        instruments, products, sample_ids, scans, identities, _, _ = zip(*measurements, strict=True)
-        times = [scan.measured_at or scan.modified_at or now for scan in scans]
-        texts = {time: _timestamp(time) for time in set(times)}
-        count = len(measurements)
-        by_property = []
-        for predictor, assessment in zip(self.model.predictors, assessments, strict=True):
-            name, unit = predictor.name, predictor.unit
-            applied = ascii((name, *self._applied)).encode()
-            columns = (
-                [sha256(identity + applied).hexdigest()[:24] for identity in identities],
-                instruments,
-                products,
-                sample_ids,
-                [name] * count,
-                [unit] * count,
-                *assessment.verdict_columns(),
-                [texts[time] for time in times],
-                [_timestamp(now)] * count,
-                [scan.file for scan in scans],
-                *([fingerprint] * count for fingerprint in self._applied),
-                *assessment.diagnostic_columns(),
-                *([default] * count for default in Result._field_defaults.values()),
-            )
-            by_property.append(map(Result._make, zip(*columns, strict=True)))
-        return list(zip(*by_property, strict=True))
+        assessments = self._assess(measurements)
+        results = self._results(measurements, assessments)
+        rows = range(len(measurements))
+        findings_by_property = [[assessment.findings.get(row, ()) for row in rows] for assessment in assessments]
+        return list(map(Prediction, results, zip(*findings_by_property, strict=True)))
+
+    def batches(self, measurements: Sequence[Measurement]) -> Iterator[list[Result]]:
+        """The results alone, a batch of measurements at a time."""
+        for first in range(0, len(measurements), BATCH):
+            batch = measurements[first : first + BATCH]
+            yield list(chain.from_iterable(self._results(batch, self._assess(batch))))
 
     def stream(self, files: Iterable[Spectra | NirdError], instrument: str = "") -> Iterator[list[Result] | NirdError]:
         """Results in batches, and an error in place of each file that cannot be used."""
@@ -94,7 +88,7 @@ class Pipeline:
                 if isinstance(spectra, NirdError):
                     raise spectra
                 with about(spectra.scans[0].file):
-                    waiting += self.measurements(spectra, instrument)
+                    waiting += self.align(spectra, instrument)
             except NirdError as error:
                 yield error
             if len(waiting) >= BATCH:
@@ -102,17 +96,80 @@ class Pipeline:
                 waiting = []
         yield from self.batches(waiting)
 
-    def batches(self, measurements: Sequence[Measurement]) -> Iterator[list[Result]]:
-        for first in range(0, len(measurements), BATCH):
-            yield list(chain.from_iterable(self.results(measurements[first : first + BATCH])))
+    def _assess(self, measurements: Sequence[Measurement]) -> list[Assessment]:
+        spectra = np.array([measurement.spectrum for measurement in measurements])
+        return assess(self.model, self.transfer, spectra)
+
+    def _results(
+        self, measurements: Sequence[Measurement], assessments: Sequence[Assessment]
+    ) -> Iterator[tuple[Result, ...]]:
+        """For each measurement, a result for each property. They are built by columns, which is faster."""
+        count = len(measurements)
+        now = datetime.now().astimezone()
+        instruments, products, sample_ids, scans, identities, _, _ = zip(*measurements, strict=True)
+        times = [scan.measured_at or scan.modified_at or now for scan in scans]
+        timestamps = {time: timestamp(time) for time in set(times)}
+        measured_at = [timestamps[time] for time in times]
+        processed_at = [timestamp(now)] * count
+        files = [scan.file for scan in scans]
+
+        by_property = []
+        for predictor, assessment in zip(self.model.predictors, assessments, strict=True):
+            applied = ascii((predictor.name, *self._fingerprints)).encode()
+            estimates, lower, upper = assessment.estimate_columns()
+            columns = (
+                [sha256(identity + applied).hexdigest()[:24] for identity in identities],
+                instruments,
+                products,
+                sample_ids,
+                [predictor.name] * count,
+                [predictor.unit] * count,
+                estimates,  # as the value
+                estimates,
+                lower,
+                upper,
+                ["ok"] * count,
+                [""] * count,
+                measured_at,
+                processed_at,
+                files,
+                *([fingerprint] * count for fingerprint in self._fingerprints),
+                *assessment.diagnostic_columns(),
+                *([default] * count for default in Result._field_defaults.values()),
+            )
+            results = list(map(Result._make, zip(*columns, strict=True)))
+            for row, findings in assessment.findings.items():
+                results[row] = with_verdict(results[row], findings)
+            by_property.append(results)
+        return zip(*by_property, strict=True)
 
 
 @type_checked
 def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = "") -> list[Result]:
-    """A result for each spectrum and property. `transfer=None` says that the spectra are the master's."""
+    """A result, with its interval and verdict, for each spectrum and property.
+
+    Parameters
+    ----------
+    model
+        The master's model.
+    spectra
+        Scans from one instrument, on any axis that covers the model's.
+    transfer
+        That instrument's transfer. `None` says that the spectra are the master's.
+    instrument
+        Fills the `instrument` column. With the daemon's name for it, the result IDs are the daemon's.
+    """
     pipeline = Pipeline(model, transfer)
-    return list(chain.from_iterable(pipeline.batches(pipeline.measurements(spectra, instrument))))
+    measurements = pipeline.align(spectra, instrument)
+    return list(chain.from_iterable(pipeline.batches(measurements)))
 
 
-def _timestamp(time: datetime) -> str:
-    return (time if time.tzinfo else time.astimezone()).isoformat(timespec="milliseconds")
+def digest_of(values: Vector) -> bytes:
+    """Stands for a spectrum's values, exactly as they were read."""
+    return sha256(values.data).digest()[:16]
+
+
+def timestamp(time: datetime) -> str:
+    """A time as results state it. One without a zone is taken to be local."""
+    zoned = time if time.tzinfo else time.astimezone()
+    return zoned.isoformat(timespec="milliseconds")

@@ -1,22 +1,19 @@
-"""Estimates, their intervals, and whether each may be reported."""
+"""What a spectrum itself says against its results. Each check adds findings; none sets a status."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from nird.chemometrics.diagnostics import Distances, Limits
 from nird.chemometrics.envelope import Envelope
+from nird.data import findings as causes
+from nird.data.findings import Cause, Finding, Level
 from nird.data.spectra import Mask, Matrix, Vector, usable_rows
-from nird.model.model import Model
-from nird.model.predictors import CalibratedRange, Evidence
-from nird.model.transfer import Transfer
-
-OK, WARNING, INVALID = range(3)
-_STATUSES = np.array(["ok", "warning", "invalid"], dtype=object)
+from nird.model.predictors import CalibratedRange, ClassFit, Evidence
 
 # The incoming spectrum's distance, as a multiple of a typical good scan's.
-INPUT_WARNING, INPUT_INVALID = 3, 5
+INPUT_WARNING = 3
+INPUT_INVALID = 5
 # Q, GH and NH make a result invalid at this many times their limits.
 INVALID_FACTOR = 4
 # An estimate is invalid this far outside the calibrated range, as a share of that range.
@@ -25,150 +22,86 @@ EXTRAPOLATION = 0.25
 UNLIKE = 5
 
 
-class Findings:
-    """The worst level of each spectrum, and its reasons."""
+class FindingsByRow(dict[int, tuple[Finding, ...]]):
+    """The findings of a batch of spectra. A row without any is absent."""
 
-    def __init__(self, count: int) -> None:
-        self.levels, self.reasons = np.full(count, OK), [""] * count
+    def add(self, rows: Mask, finding: Finding) -> None:
+        """Give the same finding to all these rows."""
+        for row in np.flatnonzero(rows).tolist():
+            self[row] = (*self.get(row, ()), finding)
 
-    def add(self, warning: Mask, invalid: Mask, reason: Callable[[int], str]) -> None:
-        for row in np.flatnonzero(warning | invalid).tolist():
-            self.levels[row] = max(self.levels[row], INVALID if invalid[row] else WARNING)
-            self.reasons[row] += f"; {reason(row)}" if self.reasons[row] else reason(row)
-
-    def copy(self) -> "Findings":
-        twin = Findings(0)
-        twin.levels, twin.reasons = self.levels.copy(), self.reasons.copy()
-        return twin
+    def add_graded(self, warning: Mask, invalid: Mask, finding_of: Callable[[int, Level], Finding]) -> None:
+        """Give each row in `warning` a finding of its own, which is invalid for those in `invalid`."""
+        for row in np.flatnonzero(warning).tolist():
+            finding = finding_of(row, "invalid" if invalid[row] else "warning")
+            self[row] = (*self.get(row, ()), finding)
 
 
-class Assessment(NamedTuple):
-    """One property of a batch of spectra. NaN stands for no number."""
-
-    estimates: Vector
-    half_widths: Vector
-    findings: Findings
-    input_q: Vector
-    distances: Distances
-    classes: tuple[str, ...] = ()  # if there are any, the estimates are places among them
-
-    def verdict_columns(self) -> list[list[Any]]:
-        """value, estimate, lower, upper, status and reasons"""
-        values = np.where(self.findings.levels == INVALID, np.nan, self.estimates)
-        numbers = np.array([values, self.estimates, values - self.half_widths, values + self.half_widths])
-        cells: list[list[Any]] = _cells(numbers)
-        if self.classes:
-            cells[:2] = ([None if at is None else self.classes[int(at)] for at in column] for column in cells[:2])
-        return [*cells, _STATUSES[self.findings.levels].tolist(), self.findings.reasons]
-
-    def diagnostic_columns(self) -> list[list[Any]]:
-        """input_q, t2, q, gh and nh, to four digits"""
-        numbers = np.array([self.input_q, *self.distances])
-        decimals = 3 - np.floor(np.log10(np.maximum(numbers, 1e-19)))
-        up, down = 10 ** np.maximum(decimals, 0), 10 ** np.maximum(-decimals, 0)
-        return _cells(np.round(numbers * up / down) * down / up)
-
-
-def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Assessment]:
-    """An assessment for each of the model's predictors. `spectra` are on the model's axis."""
-    envelope = transfer.limits.envelope if transfer else model.envelope
-    findings = Findings(len(spectra))
-    blank = _check_values(spectra, findings)
-    if blank.any():
-        # A stand-in, so that no plugin meets NaN. Its numbers are blanked below.
-        spectra = np.where(blank[:, None], envelope.centre if envelope else model.probes.spectra[0], spectra)
-    input_q = np.full(len(spectra), np.nan)
-    if envelope:
-        known = "this instrument's standards" if transfer else "the calibration"
-        input_q = _check_input(model, envelope, known, spectra, findings)
-    corrected = {}
-    if transfer:
-        spectra, predictions = transfer.apply(model, spectra)
-        corrected = dict(zip(model.names, predictions.T, strict=True))
-        spectra = spectra + transfer.limits.offset
-        if transfer.forced:
-            findings.add(~blank, blank & False, lambda _: "the transfer was forced despite its checks")
-    assessments = []
-    for index, (predictor, preprocessed) in enumerate(model.preprocess(spectra)):
-        evidence = predictor.assess(spectra, preprocessed, transfer.limits.predictors[index] if transfer else None)
-        evidence = evidence._replace(estimates=corrected.get(predictor.name, evidence.estimates))
-        assessment = _judged(evidence, input_q, blank, findings.copy(), input_checked=bool(envelope))
-        assessments.append(assessment._replace(classes=predictor.classes))
-    return assessments
-
-
-def _judged(evidence: Evidence, input_q: Vector, blank: Mask, findings: Findings, input_checked: bool) -> Assessment:
-    nothing = np.full(len(blank), np.nan)
-    lost = ~np.isfinite(evidence.estimates + sum(evidence.distances or ()))
-    findings.add(lost, lost, lambda _: "the spectrum cannot be preprocessed")
-    fit = evidence.class_fit
-    measured = evidence.distances or Distances(nothing, fit.distances if fit else nothing, nothing, nothing)
-    half_widths = nothing if evidence.half_widths is None else evidence.half_widths
-    estimates, input_q, half_widths, *rest = np.where(
-        blank | lost, np.nan, [evidence.estimates, input_q, half_widths, *measured]
-    )
-    distances = Distances(*rest)
-    if evidence.limits:
-        _check_distances(distances, evidence.limits, findings)
-    if evidence.calibrated_range:
-        _check_range(evidence.calibrated_range, estimates, findings)
-    if fit:
-        unlike, undecided = distances.q > UNLIKE, fit.undecided & ~(blank | lost)
-        findings.add(
-            unlike, unlike, lambda row: f"the spectrum is unlike every class (Q {distances.q[row]:.3g}, limit {UNLIKE})"
-        )
-        findings.add(undecided, undecided, lambda _: "no class is clearly the best: the scores lie in the dead zone")
-    elif not evidence.limits:
-        checks = "Q, GH, NH and range" if input_checked else "input, Q, GH, NH and range"
-        reason = f"the model has no calibration spectra, so there is no interval and the {checks} checks could not run"
-        findings.add(~(blank | lost), blank & False, lambda _: reason)
-    return Assessment(estimates, half_widths, findings, input_q, distances)
-
-
-def _check_values(spectra: Matrix, findings: Findings) -> Mask:
-    """Which spectra give no estimate at all."""
+def check_values(spectra: Matrix, findings: FindingsByRow) -> Mask:
+    """Find the spectra that give no estimate at all."""
     unusable = ~usable_rows(spectra)
-    findings.add(unusable, unusable, lambda _: "the spectrum has missing or impossible values")
     flat = ~unusable & (spectra.max(axis=1) == spectra.min(axis=1))
-    findings.add(flat, flat, lambda _: "the spectrum is a flat line")
+    findings.add(unusable, causes.MISSING_VALUES.finding("invalid"))
+    findings.add(flat, causes.FLAT_LINE.finding("invalid"))
     return np.asarray(unusable | flat)
 
 
-def _check_input(model: Model, envelope: Envelope, known: str, spectra: Matrix, findings: Findings) -> Vector:
-    distance = envelope.distance(spectra)
+def check_input(spectra: Matrix, x: Vector, envelope: Envelope, known: str, findings: FindingsByRow) -> Vector:
+    """Compare spectra, as they came, with the good scans that `known` names. Return their distances."""
+    distances = envelope.distance(spectra)
 
-    def reason(row: int) -> str:
-        position = model.x[envelope.strangest_point(spectra[row : row + 1])[0]]
-        figures = f"input_q {distance[row]:.3g}, limit {INPUT_WARNING}"
-        return f"the spectrum is unlike {known}, most at {position:.6g} ({figures})"
-
-    findings.add(distance > INPUT_WARNING, distance > INPUT_INVALID, reason)
-    return distance
-
-
-def _check_distances(distances: Distances, limits: Limits, findings: Findings) -> None:
-    def check(values: Vector, limit: float, name: str, meaning: str) -> None:
-        findings.add(
-            values > limit,
-            values > INVALID_FACTOR * limit,
-            lambda row: f"{meaning} ({name} {values[row]:.3g}, limit {limit:.3g})",
+    def finding_of(row: int, level: Level) -> Finding:
+        [point] = envelope.strangest_point(spectra[row : row + 1])
+        return causes.UNUSUAL_SPECTRUM.finding(
+            level, known=known, position=x[point], distance=distances[row], limit=INPUT_WARNING
         )
 
-    check(distances.q, limits.q, "Q", "the model does not explain the spectrum")
-    check(distances.gh, limits.gh, "GH", "far from the centre of the calibration")
-    check(distances.nh, limits.nh, "NH", "far from every calibration sample")
+    findings.add_graded(distances > INPUT_WARNING, distances > INPUT_INVALID, finding_of)
+    return distances
 
 
-def _check_range(calibrated: CalibratedRange, estimates: Vector, findings: Findings) -> None:
+def check_evidence(evidence: Evidence, input_was_checked: bool, findings: FindingsByRow) -> None:
+    """Judge all that a predictor can tell. A row with no estimate is NaN throughout, and gets no more findings."""
+    has_estimate = np.isfinite(evidence.estimates)
+    if evidence.distances and evidence.limits:
+        _check_distances(evidence.distances, evidence.limits, findings)
+    if evidence.calibrated_range:
+        _check_range(evidence.estimates, evidence.calibrated_range, findings)
+    if evidence.class_fit:
+        _check_class(evidence.class_fit, has_estimate, findings)
+    if not (evidence.limits or evidence.class_fit):
+        checks = "Q, GH, NH and range" if input_was_checked else "input, Q, GH, NH and range"
+        findings.add(has_estimate, causes.NO_CALIBRATION_SET.finding("warning", checks=checks))
+
+
+def _check_distances(distances: Distances, limits: Limits, findings: FindingsByRow) -> None:
+    def check(cause: Cause, values: Vector, limit: float) -> None:
+        findings.add_graded(
+            values > limit,
+            values > INVALID_FACTOR * limit,
+            lambda row, level: cause.finding(level, distance=values[row], limit=limit),
+        )
+
+    check(causes.HIGH_Q, distances.q, limits.q)
+    check(causes.HIGH_GH, distances.gh, limits.gh)
+    check(causes.HIGH_NH, distances.nh, limits.nh)
+
+
+def _check_range(estimates: Vector, calibrated: CalibratedRange, findings: FindingsByRow) -> None:
     low, high, error = calibrated
     beyond = np.maximum(low - estimates, estimates - high) - error
-    reason = f"outside the calibrated range, {low:.4g} to {high:.4g}"
-    findings.add(beyond > 0, beyond > EXTRAPOLATION * (high - low), lambda _: reason)
+    findings.add_graded(
+        beyond > 0,
+        beyond > EXTRAPOLATION * (high - low),
+        lambda _, level: causes.OUT_OF_RANGE.finding(level, low=low, high=high),
+    )
 
 
-def _cells(numbers: Matrix) -> list[list[float | None]]:
-    missing = np.isnan(numbers)
-    cells: list[list[float | None]] = numbers.tolist()
-    for column, row in np.argwhere(missing).tolist() if missing.any() else ():
-        cells[column][row] = None
-    return cells
+def _check_class(fit: ClassFit, has_estimate: Mask, findings: FindingsByRow) -> None:
+    unlike = has_estimate & (fit.distances > UNLIKE)
+    findings.add_graded(
+        unlike,
+        unlike,
+        lambda row, level: causes.UNLIKE_EVERY_CLASS.finding(level, distance=fit.distances[row], limit=UNLIKE),
+    )
+    findings.add(has_estimate & fit.undecided, causes.NO_CLEAR_CLASS.finding("invalid"))

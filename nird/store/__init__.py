@@ -1,8 +1,5 @@
-"""The SQLite store: what was read, what was applied to it, and every result."""
+"""The SQLite store. All SQL is here: a module of typed functions for each family of tables."""
 
-from nird.store.ledger import Ledger
-from nird.store.reading import StoreReader
-from nird.store.records import Computed, Entry, FileState, Outcome, Snapshot
-from nird.store.writing import Store
+from nird.store.connection import Ledger, Store, StoreReader
 
-__all__ = ["Computed", "Entry", "FileState", "Ledger", "Outcome", "Snapshot", "Store", "StoreReader"]
+__all__ = ["Ledger", "Store", "StoreReader"]

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from nird.errors import DataError, UsageError, about
-from nird.store.reading import StoreReader
+from nird.store.connection import StoreReader
 
 
 def back_up(state_dir: Path, target: Path, *, overwrite: bool = False, watched: Iterable[Path] = ()) -> Path:
@@ -23,7 +23,8 @@ def back_up(state_dir: Path, target: Path, *, overwrite: bool = False, watched: 
             raise UsageError(f"{target} lies in state_dir or a watched folder; back up to another place")
         _require_free(target, overwrite)
         with about(target), tempfile.TemporaryDirectory(prefix=".nird-backup-", dir=target.parent) as folder:
-            _copy(store, draft := Path(folder) / target.name)
+            draft = Path(folder) / target.name
+            _copy(store, draft)
             with suppress(PermissionError):  # a share may have no modes
                 draft.chmod(store.path.stat().st_mode & 0o666)
             _sync(draft)

@@ -24,5 +24,7 @@ def file_system(path: str | bytes | Path, mounts: Path = MOUNTS) -> str:
 
 
 def require_local(state_dir: Path, mounts: Path = MOUNTS) -> None:
-    if NETWORK.fullmatch(kind := file_system(state_dir, mounts)):
+    """Raise `ConfigError` if the folder is on a network file system."""
+    kind = file_system(state_dir, mounts)
+    if NETWORK.fullmatch(kind):
         raise ConfigError(f"{state_dir} is on a network file system ({kind}), which can corrupt it; use a local disk")

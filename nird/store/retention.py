@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from nird.store.reading import StoreReader
-from nird.store.writing import Store
+from nird.store.connection import Store, StoreReader
+from nird.store.outputs import active_outputs, output_position
 
 # The results that stay: those after number ?1, check scans, which later ones are compared with, and the
 # replicates of an average that stays or is yet to be made.
@@ -25,6 +25,8 @@ UNNEEDED_SOURCES = f"""FROM sources WHERE id NOT IN (
 
 @dataclass(frozen=True)
 class Pruning:
+    """What a pruning drops, and what it must keep."""
+
     results: int
     sources: int
     source_bytes: int
@@ -44,9 +46,8 @@ def prune(state_dir: Path, before: datetime, outputs: Collection[str], *, confir
         with store.transaction():
             store.query(f"DELETE {UNNEEDED_SOURCES}", pruning.last_sequence)
             store.query(f"DELETE FROM results WHERE NOT {KEPT}", pruning.last_sequence)
-            for table in ("faults", "replicates"):
-                store.query(f"DELETE FROM {table} WHERE measurement NOT IN (SELECT measurement FROM results)")
-        if store.query("PRAGMA freelist_count") != [(0,)]:
+            store.query("DELETE FROM replicates WHERE measurement NOT IN (SELECT measurement FROM results)")
+        if store.query_value("PRAGMA freelist_count"):
             store.query("VACUUM")
     return pruning
 
@@ -59,7 +60,7 @@ def _survey(store: StoreReader, before: datetime, outputs: Collection[str]) -> P
             (SELECT max(sequence) FROM results), 0)""",
         before.isoformat(),
     )
-    positions = {name: store.position(name) for name in (*outputs, *store.active_outputs())}
+    positions = {name: output_position(store, name) for name in (*outputs, *active_outputs(store))}
     last = min([last_old, *positions.values()])
     [(results,)] = store.query(f"SELECT count(*) FROM results WHERE NOT {KEPT}", last)
     [(held_back,)] = store.query("SELECT count(*) FROM results WHERE sequence > ? AND sequence <= ?", last, last_old)

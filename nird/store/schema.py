@@ -1,4 +1,7 @@
-"""The tables. A change is a new entry in MIGRATIONS; the store's user_version counts those applied."""
+"""The tables. A change is a new entry in MIGRATIONS, and a released entry is never edited.
+
+The store's `user_version` counts the entries applied, and is its schema's number.
+"""
 
 import sqlite3
 
@@ -132,16 +135,26 @@ MIGRATIONS = (
     CREATE TABLE reconciled_outputs (name TEXT PRIMARY KEY);
     CREATE TABLE delivered_ahead (output TEXT, result_id TEXT, PRIMARY KEY (output, result_id)) WITHOUT ROWID;
     """,
+    """
+    -- `findings` is JSON: a list of [code, level, sentence]. Rows from schema 1 keep both columns empty.
+    ALTER TABLE results ADD codes TEXT NOT NULL DEFAULT '';
+    ALTER TABLE results ADD findings TEXT NOT NULL DEFAULT '';
+    -- Each of its rows stands in the reasons of the measurement's results too.
+    DROP TABLE faults;
+    """,
 )
+SCHEMA = len(MIGRATIONS)
 
 
-def version_of(connection: sqlite3.Connection) -> int:
-    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(MIGRATIONS):
-        raise DataError(f"it was written by a newer nird (schema {version}, not {len(MIGRATIONS)}); upgrade")
-    return version
+def schema_of(connection: sqlite3.Connection) -> int:
+    """The number of a store's schema, or 0 if it has no tables yet. Raises `DataError` for a later release's."""
+    schema: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if schema > SCHEMA:
+        raise DataError(f"it was written by a newer nird (schema {schema}, not {SCHEMA}); upgrade")
+    return schema
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    for done in range(version_of(connection), len(MIGRATIONS)):
-        connection.executescript(f"BEGIN; {MIGRATIONS[done]} PRAGMA user_version = {done + 1}; COMMIT;")
+    """Bring the tables up to date in one transaction, so that a kill leaves them as they were."""
+    steps = "".join(MIGRATIONS[schema_of(connection) :])
+    connection.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {SCHEMA}; COMMIT;")

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
+from nird.data.findings import WRONG_SERIAL
+from nird.data.results import with_verdict
 from nird.plugin_api.outputs import Output
 from nird.prediction.pipeline import predict
 from nird.testing.bench import calibrated_lab
@@ -10,14 +12,23 @@ from nird.testing.report import Report, outcome
 
 
 def check_output(make: Callable[[], Output], delivered: Callable[[], Iterable[str]]) -> Report:
-    """`make` gives a new output to one destination, empty at first; `delivered` reads its result IDs in order."""
+    """Check that an output delivers each result once and in order, after a crash too.
+
+    Parameters
+    ----------
+    make
+        Gives a new output to one destination, which is empty at first.
+    delivered
+        Reads the result IDs that the destination holds, in order.
+    """
     lab, model = calibrated_lab()
     results = predict(model, lab.master.take(range(3)), transfer=None)
-    results[1] = results[1].flagged("invalid", 'a reason with "quotes", and an ü')
+    results[1] = with_verdict(results[1], [WRONG_SERIAL.finding("invalid", stated="ü, 1", expected="2")])
 
     def deliver(output: Output, first: int, end: int) -> str | None:
         output.write(results[first:end])
-        expected, found = [each.result_id for each in results[:end]], list(delivered())
+        expected = [result.result_id for result in results[:end]]
+        found = list(delivered())
         if found == expected:
             return None
         return f"the destination should hold {end} results, once each and in order; its {len(found)} are not those"

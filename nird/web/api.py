@@ -8,12 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from nird.data.results import COLUMNS, csv_lines
+from nird.data.results import COLUMNS, PRODUCTION, csv_lines
 from nird.errors import NirdError
-from nird.store.records import PRODUCTION
-from nird.web import queries
+from nird.store.result_search import NEWEST, ListedResult, ResultFilter, newest_results, result_pages
 from nird.web.dashboard import Lab
-from nird.web.parameters import moment, named_result, number, text
+from nird.web.failed_files import file_rows
+from nird.web.parameters import PAGE, moment, named_result, number, text
 
 MOST_ROWS = 5000
 
@@ -34,9 +34,9 @@ def health(lab: Lab, request: Request) -> Response:
 
 
 def results(lab: Lab, request: Request) -> Response:
-    limit, before = number(request, "limit", queries.PAGE, 1, MOST_ROWS), number(request, "before", queries.NEWEST)
+    limit, before = number(request, "limit", PAGE, 1, MOST_ROWS), number(request, "before", NEWEST)
     with lab.store() as store:
-        rows = queries.latest(store, limit + 1, before, text(request, "sample"), text(request, "instrument"))
+        rows = newest_results(store, _filter_of(request), limit + 1, before)
     older = rows[limit - 1].sequence if len(rows) > limit else None
     return as_json({"results": list(map(_fields, rows[:limit])), "before": older})
 
@@ -61,27 +61,30 @@ def charts(lab: Lab, request: Request) -> Response:
 
 
 def files(lab: Lab, request: Request) -> Response:
-    limit = number(request, "limit", queries.PAGE, 1, MOST_ROWS)
+    limit = number(request, "limit", PAGE, 1, MOST_ROWS)
     with lab.store() as store:
-        found = queries.failed_files(store, limit, number(request, "skip", 0))
+        found = file_rows(store, limit, number(request, "skip", 0))
     return as_json({"files": [each._asdict() for each in found]})
 
 
 def download(lab: Lab, request: Request) -> Response:
-    filters = {name: text(request, name) or None for name in ("sample", "instrument")}
-    since = moment(request, "since")
+    wanted = _filter_of(request)._replace(since=moment(request, "since"), kinds=PRODUCTION, current=True)
     lab.store().close()  # a store that cannot be opened must fail before the header is sent
 
     def lines() -> Iterator[str]:
         # The byte order mark makes Excel read UTF-8.
         yield "\ufeff" + ",".join(COLUMNS) + "\r\n"
         with lab.store() as store:
-            for page in store.pages(since=since, kinds=PRODUCTION, current=True, **filters):
+            for page in result_pages(store, wanted):
                 yield "\r\n".join(csv_lines(page)) + "\r\n"
 
     headers = {"Content-Disposition": 'attachment; filename="nird-results.csv"'}
     return StreamingResponse(lines(), media_type="text/csv", headers=headers)
 
 
-def _fields(row: queries.Row) -> dict[str, Any]:
+def _filter_of(request: Request) -> ResultFilter:
+    return ResultFilter(sample=text(request, "sample") or None, instrument=text(request, "instrument") or None)
+
+
+def _fields(row: ListedResult) -> dict[str, Any]:
     return row.result._asdict() | {"superseded": row.superseded}

@@ -12,13 +12,12 @@ from nird.monitoring.drift import Proposal
 from nird.monitoring.joins import seconds
 from nird.monitoring.series import POINTS, Series, series
 from nird.store import StoreReader
+from nird.store.checks import check_chart_version
+from nird.store.decisions import stored_corrections, stored_events
 from nird.web.geometry import Scale, Tick, upward
 
 MARKS = 5  # the latest events and corrections
 DATES = 4
-_CHECK_INPUTS = """SELECT count(*), max(sequence), (SELECT max(id) FROM reference_values),
-    (SELECT count(*) || ' ' || total(id) FROM events), (SELECT max(id) FROM corrections)
-    FROM results INDEXED BY results_of_checks WHERE kind = 'check' AND instrument = ?"""
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class ChartReader:
             if each.instrument in config.instruments:
                 yield _of_references(each, _marks(store, each))
         for name, instrument in config.instruments.items():
-            inputs = (store.path, instrument, store.query(_CHECK_INPUTS, name))
+            inputs = (store.path, instrument, check_chart_version(store, name))
             if name not in self._checks or self._checks[name][0] != inputs:
                 found = check_series(store, replace(config, instruments={name: instrument}))
                 self._checks[name] = inputs, [_of_check(each, _marks(store, each)) for each in found]
@@ -152,10 +151,9 @@ def _of_check(found: CheckSeries, marks: list[Mark]) -> Chart:
 
 
 def _marks(store: StoreReader, of: Series | CheckSeries) -> list[Mark]:
-    events = store.query("SELECT at, text FROM events WHERE instrument = ?", of.instrument)
-    sql = "SELECT accepted_at, id, slope, bias FROM corrections WHERE (instrument, product, property) = (?, ?, ?)"
-    marks = [Mark(at, "event", text) for at, text in events] + [
-        Mark(at, "correction", f"number {number}: slope {slope:.4g}, bias {bias:+.4g}")
-        for at, number, slope, bias in store.query(sql, of.instrument, of.product, of.property)
-    ]
+    marks = [Mark(event.at, "event", event.text) for event in stored_events(store, of.instrument)]
+    for correction in stored_corrections(store, of.instrument):
+        if (correction.product, correction.property) == (of.product, of.property):
+            text = f"number {correction.id}: slope {correction.slope:.4g}, bias {correction.bias:+.4g}"
+            marks.append(Mark(correction.accepted_at, "correction", text))
     return sorted(marks, key=lambda each: seconds(each.time))[-MARKS:]

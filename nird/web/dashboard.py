@@ -8,7 +8,7 @@ from nird.config import Config, load_config
 from nird.daemon.status import Status, read_status
 from nird.data.spectra import Spectra
 from nird.errors import NirdError
-from nird.plugin_api.registry import Registry
+from nird.lab.plugins import registry_of
 from nird.store import StoreReader
 from nird.web.charts import Chart, ChartReader
 
@@ -17,7 +17,8 @@ class Lab:
     def __init__(self, path: Path, plugin_dirs: Sequence[Path] = ()) -> None:
         self._path, self._changed = path, self._last_change(path)
         self._config = load_config(path)
-        self._registry = Registry([*plugin_dirs, *self._config.plugin_dirs])
+        self._extra_plugin_dirs = plugin_dirs
+        self._registry = registry_of(self._config, plugin_dirs)
         self.config_problem = ""
         self._charts = ChartReader()
 
@@ -25,7 +26,11 @@ class Lab:
         """The file as it now is or, while it is wrong, as it last was."""
         if (changed := self._last_change(self._path)) != self._changed:
             try:
-                self._config, self.config_problem = load_config(self._path), ""
+                config = load_config(self._path)
+                if config.plugin_dirs != self._config.plugin_dirs:
+                    self._registry = registry_of(config, self._extra_plugin_dirs)
+                self._config = config
+                self.config_problem = ""
             except NirdError:
                 # Its words may quote the file, and so a secret.
                 self.config_problem = f"{self._path} can no longer be used; nird check tells why"

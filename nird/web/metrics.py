@@ -8,8 +8,8 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
+from nird.store.results import stored_count
 from nird.web.dashboard import Lab
-from nird.web.queries import stored_count
 
 # For each kind of thing in the status: the metric, its field and its meaning.
 GAUGES = {

@@ -11,14 +11,16 @@ from nird import __version__
 from nird.daemon.status import span
 from nird.errors import NirdError
 from nird.reports.jinja import templates
-from nird.web import queries
+from nird.store.result_search import EVERY_RESULT, NEWEST, ResultFilter, newest_results, samples_containing
+from nird.store.results import entry_by_id
 from nird.web.charts import lay_out
 from nird.web.dashboard import Lab
+from nird.web.failed_files import file_rows
 from nird.web.geometry import curve
-from nird.web.parameters import named_result, number, text
-from nird.web.queries import PAGE
+from nird.web.parameters import PAGE, named_result, number, text
 
 LATEST = 20
+MOST_SUGGESTIONS = 30
 CHARTS_A_PAGE = 24
 
 
@@ -26,7 +28,7 @@ def overview(lab: Lab, _: Request) -> Response:
     status, alarms = lab.status(), [chart for chart in lab.charts() if chart.alarms]
     problems = list(filter(None, [*status.problems, status.failed_reload, lab.config_problem]))
     with lab.store() as store:
-        rows = queries.latest(store, LATEST)
+        rows = newest_results(store, EVERY_RESULT, LATEST)
     return _page(
         "overview.html", "/", status=status, problems=problems, alarms=alarms, rows=rows, decimals=lab.decimals()
     )
@@ -34,13 +36,14 @@ def overview(lab: Lab, _: Request) -> Response:
 
 def results(lab: Lab, request: Request) -> Response:
     sample, instrument = text(request, "sample"), text(request, "instrument")
-    before = number(request, "before", queries.NEWEST)
+    before = number(request, "before", NEWEST)
     with lab.store() as store:
         # A pasted ID often has spaces around it, and a stored one seldom.
-        if sample != sample.strip() and not queries.latest(store, 1, sample=sample):
+        if sample != sample.strip() and not newest_results(store, ResultFilter(sample=sample), 1):
             sample = sample.strip()
-        rows = queries.latest(store, PAGE + 1, before, sample, instrument)
-        similar = queries.similar_samples(store, sample) if sample and not rows else []
+        wanted = ResultFilter(sample=sample or None, instrument=instrument or None)
+        rows = newest_results(store, wanted, PAGE + 1, before)
+        similar = samples_containing(store, sample, MOST_SUGGESTIONS) if sample and not rows else []
     return _page(
         "results.html",
         "/results",
@@ -56,7 +59,9 @@ def results(lab: Lab, request: Request) -> Response:
 def result(lab: Lab, request: Request) -> Response:
     with lab.store() as store:
         row = named_result(request, store)
-        others = [each for each in queries.of_same_scan(store, row) if each.sequence != row.sequence]
+        entry = entry_by_id(store, row.result.result_id)
+        same_scan = ResultFilter(sample=row.result.sample_id, measurement=row.measurement)
+        others = [each for each in newest_results(store, same_scan, PAGE) if each.sequence != row.sequence]
         try:
             spectrum = lab.spectrum(store, row.result.result_id)
             line, missing = curve(spectrum.x, spectrum.y[0]), "its values are missing"
@@ -64,7 +69,15 @@ def result(lab: Lab, request: Request) -> Response:
         except NirdError as error:
             line, missing, axes = None, str(error), ""
     drawn: dict[str, Any] = {"curve": line, "missing": missing, "axes": axes}
-    return _page("result.html", "/results", row=row, others=others, decimals=lab.decimals(), **drawn)
+    return _page(
+        "result.html",
+        "/results",
+        row=row,
+        findings=entry.findings if entry else (),
+        others=others,
+        decimals=lab.decimals(),
+        **drawn,
+    )
 
 
 def charts(lab: Lab, request: Request) -> Response:
@@ -83,7 +96,7 @@ def charts(lab: Lab, request: Request) -> Response:
 def files(lab: Lab, request: Request) -> Response:
     skip = number(request, "skip", 0)
     with lab.store() as store:
-        found = queries.failed_files(store, PAGE + 1, skip)
+        found = file_rows(store, PAGE + 1, skip)
     return _page("files.html", "/files", files=found[:PAGE], skip=skip + PAGE if len(found) > PAGE else None)
 
 

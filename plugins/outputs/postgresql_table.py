@@ -39,11 +39,17 @@ def insert(connection: "Connection[Any]", name: Sequence[str], site: str, result
 
 @cache
 def column_types() -> dict[str, str]:
+    """The table's columns in order, apart from `sequence`."""
     types = {"site": "text"}
     for name, hint in get_type_hints(Result).items():
         kinds = (hint, *get_args(hint))
         types[name] = "double precision" if float in kinds else "bigint" if int in kinds else "text"
-    return types | dict.fromkeys(TIMES, "timestamptz") | dict.fromkeys(LABELS.values(), "text")
+    types |= dict.fromkeys(TIMES, "timestamptz")
+    # Result's newer fields go after the labels, where they stand in a table that has had them added.
+    names = list(types)
+    place = names.index("revision") + 1
+    names[place:place] = LABELS.values()
+    return {name: types.get(name, "text") for name in names}
 
 
 def _prepare(connection: "Connection[Any]", table: str) -> list[str]:

@@ -1,16 +1,20 @@
 """Corrections, replay and trace."""
 
 import json
+import os
+import time
 from pathlib import Path
 
 import pytest
 
 import nird
-from nird.audit.replay import Filters, Replay
+from nird.audit.replay import Replay
 from nird.audit.replay_routes import Overrides
+from nird.data.findings import REPLACES_RESULT
 from nird.errors import UsageError
 from nird.lab.loader import prepare
 from nird.store import Ledger, StoreReader
+from nird.store.result_search import EVERY_RESULT
 from tests.bench import until
 from tests.support import rows
 
@@ -77,9 +81,58 @@ def test_a_slave_is_never_replayed_without_its_transfer(bench, simulated, tmp_pa
     bench.configure(a={"transfer": "transfer.nird"})  # the verdict must outlast the setting
     lab, model = prepare(bench.config), another_model(simulated, bench.model, tmp_path / "new.nird")
     with StoreReader(bench.folder / "state") as store:
-        replay = Replay(lab, store, Filters(), Overrides())
-        assert (list(replay.changes()), replay.unchanged) == ([[]], 2)
+        replay = Replay(lab, store, EVERY_RESULT, Overrides())
+        assert (list(replay.preview()), replay.unchanged) == ([[]], 2)
         with pytest.raises(UsageError, match="fitted for another model"):
-            Replay(lab, store, Filters(), Overrides(model))
+            Replay(lab, store, EVERY_RESULT, Overrides(model))
         with pytest.raises(UsageError, match="not predicted without a transfer"):
-            Replay(lab, store, Filters(), Overrides(model, Path("none")))
+            Replay(lab, store, EVERY_RESULT, Overrides(model, Path("none")))
+
+
+def test_a_replay_keeps_the_warning_of_a_file_that_was_written_further(bench):
+    points = zip(bench.spectra.x, bench.spectra.y[0], strict=True)
+    cut = "".join(f"{x},{y:.7f}\n" for x, y in points)[:-3].encode() + b"00"
+    for content in (cut, cut + b"9\n"):
+        (bench.inbox / "scan.csv").write_bytes(content)
+        os.utime(bench.inbox / "scan.csv", (0, time.time() - 3600))
+        bench.run("run", "--once")
+    stored = bench.results()
+    assert [(result.status, result.codes) for result in stored] == [("ok", ""), ("warning", "replaces_result")]
+    assert "0 results revised, 2 unchanged" in bench.run("replay", "--commit").stderr
+
+    bench.configure(a={"properties": {stored[0].property: {"decimals": 1}}})
+    bench.run("replay", "--commit")
+    revised = bench.results(current=True)
+    assert [(result.revision, result.codes) for result in revised] == [(1, ""), (1, "replaces_result")]
+    traced = bench.run("trace", revised[1].result_id).stdout
+    assert REPLACES_RESULT.advice in traced
+
+
+def test_new_wording_or_codes_alone_make_no_revision(bench):
+    bench.drop("0.csv", bench.table(0))
+    bench.drop("1.csv", bench.table(0, name="stuck") + b"flat" + b",1" * len(bench.spectra.x) + b"\n")
+    bench.run("run", "--once")
+    with Ledger(bench.folder / "state") as ledger:
+        ledger.query("UPDATE results SET reasons = 'an older wording', codes = 'older' WHERE status != 'ok'")
+    assert [result.codes for result in bench.results()] == ["", "older", "older"]
+    assert "0 results revised, 3 unchanged" in bench.run("replay", "--commit").stderr
+
+
+def test_products_that_share_a_model_keep_their_own_limits(bench):
+    name = nird.load_model(bench.model).names[0]
+    products = [
+        {
+            "pattern": f"{lower}.csv",
+            "model": str(bench.model),
+            "transfer": "none",
+            "properties": {name: {"lower": lower}},
+        }
+        for lower in (1, 99)
+    ]
+    bench.configure(a={"products": products})
+    bench.drop("1.csv", bench.table(0))
+    bench.drop("99.csv", bench.table(1))
+    bench.run("run", "--once")
+    verdicts = {result.sample_id: (result.spec_lower, result.in_spec) for result in bench.results()}
+    assert verdicts == {"s0": (1, "yes"), "s1": (99, "no")}
+    assert "0 results would change, 2 unchanged" in bench.run("replay").stderr

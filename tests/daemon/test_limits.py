@@ -9,9 +9,11 @@ import pytest
 import nird
 from nird.daemon.workers.pool import Pool
 from nird.data.source import MAX_POINTS
+from nird.lab.flow import predict_files
 from nird.lab.loader import prepare
+from nird.lab.outcomes import Snapshot
 from nird.lab.planner import make_plan
-from nird.store import Snapshot, Store
+from nird.store import Store
 from tests.bench import until
 
 
@@ -64,7 +66,7 @@ def test_a_closed_pool_finishes_late_jobs_and_leaves_no_thread(bench):
         plan, pool = make_plan(lab, "a", store), Pool(lab.config.state_dir, [])
         assert pool.warm.wait(30)
         pool.close()
-        [outcome] = pool.submit(plan, [Snapshot(b"0.csv", b"", 0, bench.table(0))]).result(30)
+        [outcome] = pool.submit(predict_files, plan, [Snapshot(b"0.csv", b"", 0, bench.table(0))]).result(30)
     assert outcome.state == "done"
     until(lambda: set(threading.enumerate()) <= before, 8)
 

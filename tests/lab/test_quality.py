@@ -9,18 +9,21 @@ import numpy as np
 import pytest
 
 import nird
-from nird.audit.replay import Filters, Replay
+from nird.audit.replay import Replay
 from nird.audit.replay_routes import Overrides
 from nird.audit.trace import trace
 from nird.config import load_config
 from nird.daemon.status import read_status
 from nird.errors import ConfigError
+from nird.lab.finish import reported
 from nird.lab.loader import prepare
 from nird.lab.plans import Rules
-from nird.lab.specifications import reported
 from nird.monitoring.check_samples import CheckHistory, CheckRules, check_series
 from nird.plugin_api.registry import Registry
-from nird.store import Entry, Ledger, Store, StoreReader
+from nird.store import Ledger, Store, StoreReader
+from nird.store.result_rows import Entry
+from nird.store.result_search import ResultFilter
+from nird.store.results import insert_results
 from nird.store.retention import prune
 from tests.audit.test_audit import another_model
 from tests.bench import until
@@ -79,8 +82,8 @@ def test_check_samples_warn_of_later_results_and_stay_out_of_production(bench, s
 
     with Ledger(config.state_dir) as store:
         overrides = Overrides(another_model(simulated, bench.model, tmp_path / "new.nird"))
-        [[change]] = Replay(prepare(bench.config), store, Filters(sample="drifted"), overrides).changes()
-        assert reasons["drifted"] in change.new.reasons
+        [[change]] = Replay(prepare(bench.config), store, ResultFilter(sample="drifted"), overrides).preview()
+        assert reasons["drifted"] in change.new.result.reasons
     assert prune(config.state_dir, datetime(2200, 1, 1).astimezone(), [], confirmed=True).results == 6
     with StoreReader(config.state_dir) as store:
         [series] = check_series(store, config)
@@ -128,7 +131,7 @@ def test_replicates_are_averaged_once_across_a_crash(bench, scan, predicted, sim
     lab, overrides = prepare(bench.config), Overrides(another_model(simulated, bench.model, tmp_path / "new.nird"))
     with Ledger(state) as store:
         for given, changed in [(Overrides(), 0), (overrides, 14), (overrides, 0)]:
-            assert sum(map(len, Replay(lab, store, Filters(), given).changes())) == changed
+            assert sum(map(len, Replay(lab, store, ResultFilter(), given).commit(store))) == changed
         assert all(trace(store, lab.registry, each.result_id).matches for each in bench.results(kinds=["average"]))
 
 
@@ -141,7 +144,8 @@ def test_a_running_daemon_gives_up_on_an_incomplete_set(bench, scan):
 
 @pytest.mark.parametrize(("estimate", "value", "verdict"), [(7.96, 8, "yes"), (7.94, 7.9, "no"), (9.06, 9.1, "no")])
 def test_the_reported_value_is_judged(predicted, estimate, value, verdict):
-    result = reported(predicted[0]._replace(value=estimate, estimate=estimate, status="ok"), Rules(8, 9, 1))
+    entry = Entry(1, 1, predicted[0]._replace(value=estimate, estimate=estimate, status="ok"))
+    result = reported(entry, Rules(8, 9, 1)).result
     assert (result.value, result.estimate, result.in_spec, result.status) == (value, estimate, verdict, "ok")
 
 
@@ -192,10 +196,10 @@ def test_saved_check_states_give_the_verdicts_of_the_whole_history(tmp_path, pre
             quick, whole = CheckHistory(store, "a", rules, new, since), CheckHistory(store, "a", rules, new)
             for hours in range(12):
                 moment = (since[0] + 3600 * hours, 999)
-                assert quick.problems(moment) == whole.problems(moment)
+                assert quick.findings_at(moment) == whole.findings_at(moment)
             resumed += sum(len(each.points) for each in quick.series.values()) == 1
-            failing += any("failed" in each for each in quick.problems(moment))
-            store.add_results(new)
+            failing += any(each.code == "check_failed" for each in quick.findings_at(moment))
+            insert_results(store, new)
             quick.save(store)
     assert resumed > 150
     assert 30 < failing < 290

@@ -11,10 +11,12 @@ from nird.data.simulation import simulate
 from nird.files.artifacts import dumps
 from nird.monitoring import decisions, statistics
 from nird.monitoring.drift import judge
-from nird.monitoring.joins import join, references
+from nird.monitoring.joins import join
 from nird.monitoring.reference_import import import_references
 from nird.monitoring.series import series
 from nird.store import Store
+from nird.store.references import all_references
+from nird.store.setups import add_artifact
 from tests.support import run
 
 NOW = datetime.now().astimezone()
@@ -85,7 +87,7 @@ def model():
 class Lab:
     def __init__(self, folder, store, model):
         self.folder, self.store, self.model, self.count = folder, store, model, 0
-        store.add_artifact(model.fingerprint, dumps(model))
+        add_artifact(store, model.fingerprint, dumps(model))
 
     def scan(self, sample_id, estimate=10.0, days_ago=1, measurement=None, **fields):
         self.count += 1
@@ -156,7 +158,7 @@ def test_a_reused_id_joins_only_with_its_product_or_date(lab):
     assert lab.points() == []
     lab.report(f"id,product,date,protein\n1,Wheat,,12.1\n2,,{NOW:%d.%m.%Y},11.1\n")
     assert sorted(lab.points()) == [("1", 12.1, 12), ("2", 11.1, 11)]
-    assert len(list(join(lab.store, references(lab.store, "current")))) == 3
+    assert len(list(join(lab.store, all_references(lab.store, only_current=True)))) == 3
 
 
 def test_an_id_on_two_days_is_one_sample_only_if_its_scans_agree(lab):
@@ -196,7 +198,7 @@ def test_scope_corrections_and_events(lab, monkeypatch):
     with pytest.raises(nird.DataError, match="no correction is proposed"):
         decisions.accept(lab.store, "a", None, "protein", "")
     decisions.withdraw(lab.store, "a", None, "protein", "")
-    assert [each.state for each in decisions.corrections(lab.store)] == ["replaced", "withdrawal"]
+    assert list(decisions.correction_fates(lab.store).values()) == ["replaced", "withdrawal"]
     decisions.add_event(lab.store, "b", "lamp changed", NOW - timedelta(days=1))
     assert [(each.n, each.state) for each in series(lab.store)] == [(12, "alarm"), (0, "too few")]
 

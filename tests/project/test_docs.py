@@ -13,6 +13,7 @@ import pytest
 import nird
 from nird.cli import app
 from nird.config import schema
+from nird.data.findings import CAUSES
 from nird.plugin_api.hooks import Hooks
 from tests.support import ROOT, blocks, follow, rows, shared
 
@@ -50,6 +51,19 @@ def test_every_public_name_is_documented(name):
 def test_every_result_column_is_documented():
     page = (ROOT / "docs/results.md").read_text()
     assert [column for column in nird.COLUMNS if f"`{column}`" not in page] == []
+
+
+def test_every_code_is_documented_with_its_advice():
+    page = (ROOT / "docs/results.md").read_text().partition("## Codes")[2].partition("\n## ")[0]
+    documented = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", page, re.M)
+    assert documented == [(cause.code, cause.advice) for cause in CAUSES.values()]
+
+
+def test_the_architecture_names_what_exists():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", page)
+    assert len(paths) > 30
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "nird" / path).exists())] == []
 
 
 def test_every_configuration_key_is_documented():

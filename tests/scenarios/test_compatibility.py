@@ -8,6 +8,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
+import yaml
 
 import nird
 from nird.audit.trace import trace
@@ -175,3 +176,36 @@ def test_half_delivered_outputs_go_on_with_no_row_lost_repeated_or_misplaced(lab
     printed = rows(in_lab(lab, "results", "--all-revisions").stdout)
     for row, result in zip(rows((lab / "out/results.csv").read_text()), printed, strict=True):
         assert row.items() <= result.items()
+
+
+@pytest.mark.parametrize("ending", [b"}\n", b"}", b"", b'}\n{"result_'])
+def test_a_line_that_was_written_but_not_recorded_is_not_written_again(lab, ending):
+    path = lab / "out/results.jsonl"
+    path.write_bytes(path.read_bytes().rpartition(b"}\n")[0] + ending)
+    in_lab(lab, "run", "--once")
+    expected = json_lines(in_lab(lab, "results", "--jsonl", "--all-revisions").stdout)
+    assert [line["result_id"] for line in json_lines(path.read_text())] == [row["result_id"] for row in expected]
+
+
+def test_a_replay_of_an_unchanged_lab_sends_nothing_again(lab):
+    assert rows(in_lab(lab, "replay").stdout) == []
+    in_lab(lab, "run", "--once")
+    delivered = (lab / "out/results.csv").read_bytes()
+    assert in_lab(lab, "replay", "--commit").stderr.startswith("0 results revised")
+    in_lab(lab, "run", "--once")
+    assert (lab / "out/results.csv").read_bytes() == delivered
+
+
+def test_a_replay_keeps_what_stood_against_old_scans(lab):
+    before = json_lines(in_lab(lab, "results", "--jsonl", "--checks", "--replicates").stdout)
+    config = yaml.safe_load((lab / "nird.yaml").read_text())
+    for instrument in config["instruments"].values():
+        for product in instrument.get("products", [instrument]):
+            product.setdefault("properties", {}).setdefault("protein", {})["upper"] = 99
+    (lab / "nird.yaml").write_text(yaml.safe_dump(config))
+    revised = json_lines(in_lab(lab, "replay", "--commit", "--jsonl").stdout)
+    old_codes = {row["result_id"]: set(row["codes"].split()) for row in before}
+    assert [set(row["codes"].split()) for row in revised] == [old_codes[row["old_result_id"]] for row in revised]
+    assert {"repeated_values", "check_failed", "wrong_serial", "wrong_material"} <= {
+        code for row in revised for code in row["codes"].split()
+    }

@@ -4,6 +4,7 @@ import json
 import shutil
 
 from nird.store import Store, StoreReader
+from nird.store.sources import source_bytes
 from tests.bench import until
 
 CSV = {"type": "csv", "path": "out/results.csv"}
@@ -75,7 +76,7 @@ def test_prune_drops_only_what_is_old_delivered_and_unneeded(bench):
     bench.run("prune", "--before", "2002-01-01", "--yes")
     assert store.path.stat().st_size < size - (bench.inbox / "old.csv").stat().st_size / 2
     with StoreReader(state) as reader:
-        assert reader.source(3) == bench.table(0, 1)
+        assert source_bytes(reader, 3) == bench.table(0, 1)
 
     bench.drop("copy.csv", bench.table(*range(2, 31)))
     bench.run("run", "--once")

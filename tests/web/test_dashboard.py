@@ -17,6 +17,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import nird
+from nird.data.findings import UNUSUAL_SPECTRUM
 from nird.data.simulation import simulate
 from nird.store import Ledger
 from nird.web.app import ROUTES
@@ -274,3 +275,41 @@ def test_on_a_phone_from_before_the_first_start_until_the_server_is_gone(config,
             wait(text)
         assert browser.get_log("browser") == []
     shows("Cannot reach the server")
+
+
+SHIFTING_READER = """
+import nird
+
+class Shifting(nird.Reader):
+    name = "{name}"
+
+    def recognises(self, source):
+        return source.data.startswith(b"ODD")
+
+    def read(self, source):
+        x, y = (list(map(float, line.split(","))) for line in source.data.decode().splitlines()[1:])
+        return nird.Spectra(x, [value + {shift} for value in y])
+
+@nird.hookimpl
+def nird_readers():
+    return [Shifting]
+"""
+
+
+def test_a_stored_file_is_read_by_the_reader_that_the_daemon_chose(bench):
+    for name, shift in (("configured", 0), ("extra", 0.001)):
+        (bench.folder / name).mkdir()
+        (bench.folder / name / f"{name}.py").write_text(SHIFTING_READER.format(name=name, shift=shift))
+    bench.config.write_text(bench.config.read_text() + "plugin_dirs: [configured]\n")
+    lines = [",".join(map(str, values)) for values in (bench.spectra.x, bench.spectra.y[0])]
+    bench.drop("scan.odd", "\n".join(["ODD", *lines, ""]).encode())
+    bench.run("run", "--once", "--plugin-dir", bench.folder / "extra")
+    [result] = bench.results()
+    dashboard = Lab(bench.config, [bench.folder / "extra"])
+    with dashboard.store() as store:
+        assert dashboard.spectrum(store, result.result_id).y.shape == (1, len(bench.spectra.x))
+
+
+def test_a_result_page_says_what_to_do(server):
+    flagged = next(row for row in server.json("/api/results")["results"] if "unusual_spectrum" in row["codes"].split())
+    assert UNUSUAL_SPECTRUM.advice in server.get(f"/results/{flagged['result_id']}").text

@@ -9,6 +9,7 @@ from nird.config.loader import load_state_dir
 from nird.daemon.control.sockets import CONTROL, NotRunning, ask
 from nird.errors import UsageError
 from nird.store import Store, StoreReader
+from nird.store.files import files_without_results, forget_signatures
 
 RELOAD_SECONDS = 85  # just under what systemd gives ExecReload=
 RETRY_SECONDS = 60
@@ -29,7 +30,7 @@ def retry(config: Config, instrument: str | None, files: Sequence[str]) -> tuple
     unknown_files = set(files)
     with StoreReader(config.state_dir) as reader:
         for name in [instrument] if instrument else config.instruments:
-            records = reader.files_without_results(name)
+            records = files_without_results(reader, name)
             failed = {os.fsdecode(each.path) for each in records if each.state != "ignored"}
             named = {file: failed & _spellings(file, config.instruments[name].watch) for file in files}
             unknown_files -= {file for file, paths in named.items() if paths}
@@ -43,7 +44,7 @@ def retry(config: Config, instrument: str | None, files: Sequence[str]) -> tuple
         if count:
             with Store(config.state_dir) as store:
                 for name, paths in chosen.items():
-                    store.retry(name, list(map(os.fsencode, paths)))
+                    forget_signatures(store, name, list(map(os.fsencode, paths)))
         return count, False
     return count, True
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nird.files.paths import is_ignored
-from nird.store import Outcome, Snapshot
+from nird.lab.outcomes import Outcome, Snapshot
 from nird.store.mounts import LOCAL, file_system
 
 Entry = tuple[bytes, os.stat_result]  # a path and its status

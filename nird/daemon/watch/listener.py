@@ -11,7 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from nird.daemon.watch.folder import Folder, Unreadable, is_ignored_path
-from nird.store import Snapshot
+from nird.lab.outcomes import Snapshot
 
 MOST_CHANGES = 100_000  # waiting to be taken; further events count as lost
 MOST_CAPTURED_BYTES = 32 * 2**20

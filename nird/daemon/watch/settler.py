@@ -10,7 +10,7 @@ from itertools import count
 from nird.daemon.watch.completeness import continues, ends_alike, ends_in_a_spectrum, may_be_cut
 from nird.daemon.watch.folder import Entry, Folder, Unreadable, signature_of
 from nird.daemon.watch.listener import Capture, Change
-from nird.store import Outcome, Snapshot
+from nird.lab.outcomes import Outcome, Snapshot
 
 # A content that may be cut short waits for the longer of these two.
 CUT_SECONDS = 30

@@ -13,29 +13,34 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from nird.daemon.workers.orders import Order
 from nird.errors import DataError
-from nird.lab.predictions import Computer, reason_for
+from nird.lab.outcomes import reason_for
+from nird.lab.workbench import StoredPipelines
+from nird.plugin_api.registry import Registry
+from nird.store import StoreReader
 
 MEMORY_BYTES = 4 * 2**30
 PR_SET_PDEATHSIG = 1
 
 
 def serve(connection: Connection) -> None:
-    computer = Computer(*connection.recv())
+    """Answer orders until the connection ends."""
+    state_dir, plugin_dirs = connection.recv()
+    pipelines = StoredPipelines(StoreReader(state_dir), Registry(plugin_dirs))
     gc.freeze()
     connection.send(None)
     while True:
-        plan, files, seconds, announcing = connection.recv()
+        order: Order = connection.recv()
         try:
-            pipelines = computer.pipelines(plan)
+            workbench = pipelines.workbench(order.plan)
         except Exception as error:
             connection.send(DataError(reason_for(error)))
             continue
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        if announcing:
-            outcomes = computer.announcing(connection.send).outcomes(plan, pipelines, files, connection.send)
-        else:
-            outcomes = computer.outcomes(plan, pipelines, files, lambda _: None)
+        if order.announce:
+            workbench = workbench._replace(announce=connection.send)
+        signal.setitimer(signal.ITIMER_REAL, order.timeout_seconds)
+        outcomes = order.job(order.plan, order.files, workbench)
         signal.setitimer(signal.ITIMER_REAL, 0)
         connection.send(outcomes)
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -6,8 +7,13 @@ from datetime import datetime
 import pytest
 
 from nird import DataError, UsageError
+from nird.data.results import PRODUCTION
+from nird.plugins.outputs.postgresql_table import column_types
+from nird.store import StoreReader
+from nird.store.result_search import ResultFilter, result_page
 from nird.testing import check_output
 from tests.bench import until
+from tests.support import ROOT
 
 from .servers import PASSWORD
 
@@ -78,3 +84,27 @@ def test_a_server_that_freezes_inside_the_transaction(postgresql, output, result
             os.kill(backend, signal.SIGCONT)
     made.write(results)
     assert [row["result_id"] for row in postgresql.received()] == [result.result_id for result in results]
+
+
+@pytest.mark.parametrize("is_owner", [True, False])
+def test_a_table_begun_by_the_first_release_goes_on(postgresql, output, tmp_path, is_owner):
+    shutil.unpack_archive(ROOT / "tests/stored/0.1.0.zip", tmp_path)
+    postgresql.sql((tmp_path / "recorded/postgresql.sql").read_text())
+    if not is_owner:
+        postgresql.sql("ALTER TABLE nird_results OWNER TO admin; GRANT SELECT, INSERT ON nird_results TO lab")
+    before = postgresql.received()
+    with StoreReader(tmp_path / "state") as store:
+        results, _ = result_page(store, ResultFilter(kinds=PRODUCTION))
+    output(postgresql.options()).write(results)
+
+    rows = postgresql.received()
+    assert all(old.items() <= row.items() for old, row in zip(before, rows, strict=False))
+    for row, result in zip(rows, results, strict=True):
+        assert (row["result_id"], row["reasons"], row["revision"]) == (
+            result.result_id,
+            result.reasons,
+            result.revision,
+        )
+    added = slice(len(before), None)
+    assert [row.get("codes") for row in rows[added]] == [each.codes if is_owner else None for each in results[added]]
+    assert list(rows[0]) == ["sequence", *column_types()][: None if is_owner else -1]
