@@ -41,6 +41,7 @@ from .files.wide_csv import write_spectra as write_spectra
 from .model.model import Model as Model
 from .model.transfer import Arrays as Arrays
 from .model.transfer import Transfer as Transfer
+from .plugin_api.binary import Binary as Binary
 from .plugin_api.contracts import Reader as Reader
 from .plugin_api.contracts import Selector as Selector
 from .plugin_api.contracts import Standards as Standards

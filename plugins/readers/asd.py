@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import nird
-from nird import DataError, Matrix, Reader, Scan, Source, Spectra, YKind
-
-from .binary import Binary
+from nird import Binary, DataError, Matrix, Reader, Scan, Source, Spectra, YKind
 
 _VERSION_TAGS = (b"ASD", b"as2", b"as3", b"as4", b"as5", b"as6", b"as7", b"as8")
 _VALUES_OFFSET = 484

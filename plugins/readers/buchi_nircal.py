@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 import nird
-from nird import DataError, Reader, Scan, Source, Spectra, Vector, XUnit
+from nird import Binary, DataError, Reader, Scan, Source, Spectra, Vector, XUnit
 from nird.tables import stated_kind
-
-from .binary import Binary
 
 # Each spectrum starts with its GUID, as a string of 38 characters.
 _GUID_MARKER = b"\n38/{"

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import nird
-from nird import DataError, Reader, References, Scan, Source, Spectra, Vector
+from nird import Binary, DataError, Reader, References, Scan, Source, Spectra, Vector
 
-from .binary import Binary
 from .foss_padding import padded_bytes
 
 _RECORDS_OFFSET = 896

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import nird
-from nird import Reader, Scan, Source, Spectra
-
-from .binary import Binary
+from nird import Binary, Reader, Scan, Source, Spectra
 
 _TICKS_PER_SECOND = 10**7
 

@@ -6,9 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 import nird
-from nird import DataError, Reader, Scan, Source, Spectra, XUnit, YKind
-
-from .binary import Binary
+from nird import Binary, DataError, Reader, Scan, Source, Spectra, XUnit, YKind
 
 # Types of block.
 _HEADER = 2

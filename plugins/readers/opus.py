@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 import nird
-from nird import DataError, Reader, Scan, Source, Spectra, Vector, XUnit, YKind
-
-from .binary import Binary
+from nird import Binary, DataError, Reader, Scan, Source, Spectra, Vector, XUnit, YKind
 
 MAX_BLOCKS = 1000
 

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 
 import nird
-from nird import DataError, Reader, Scan, Source, Spectra
+from nird import Binary, DataError, Reader, Scan, Source, Spectra
 from nird.tables import stated_kind, stated_unit
-
-from .binary import Binary
 
 _BLOCK_HEADER_BYTES = 6  # a key and a size
 _DATA_SET = 120

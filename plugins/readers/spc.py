@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 import nird
-from nird import DataError, Matrix, Reader, Scan, Source, Spectra, Vector, XUnit, YKind
+from nird import Binary, DataError, Matrix, Reader, Scan, Source, Spectra, Vector, XUnit, YKind
 from nird.tables import stated_kind, stated_unit
-
-from .binary import Binary
 
 _BIG_ENDIAN_VERSION = b"L"
 _OLD_VERSION = b"M"

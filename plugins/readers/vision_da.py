@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from math import ceil
 
 import nird
-from nird import DataError, Reader, Scan, Source, Spectra
+from nird import Binary, DataError, Reader, Scan, Source, Spectra
 
-from .binary import Binary
 from .foss_padding import padded_bytes
 
 _RECORD_HEADER_BYTES = 128

@@ -9,7 +9,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nird import DataError, Matrix, Scan, Source, Spectra, Vector, XUnit, YKind
+from nird.data.source import Source
+from nird.data.spectra import Matrix, Scan, Spectra, Vector
+from nird.data.units import XUnit, YKind
+from nird.errors import DataError
 
 # What vendors' software writes where nobody typed a name.
 _DEFAULT_NAMES = {"", "sample", "sample name", "sample description", "default", "untitled", "unnamed", "no name"}

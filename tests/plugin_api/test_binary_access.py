@@ -1,6 +1,7 @@
 """What the class Binary promises to the readers that are built on it."""
 
 import doctest
+import re
 import struct
 import sys
 from datetime import UTC, datetime
@@ -8,8 +9,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from nird import DataError, ReadSettings, Source
-from nird.plugins.readers.binary import Binary
+from nird import Binary, DataError, ReadSettings, Source
+from tests.support import ROOT
+
+GUIDE = ROOT / "docs/reader-guide.md"
 
 
 def binary(data=b"", byte_order="<", **settings):
@@ -20,6 +23,18 @@ def test_the_example_in_its_docstring():
     results = doctest.testmod(sys.modules[Binary.__module__])
     assert results.attempted > 0
     assert results.failed == 0
+
+
+def test_the_example_in_the_guide():
+    results = doctest.testfile(str(GUIDE), module_relative=False, encoding="utf-8")
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
+def test_the_guide_names_every_method():
+    methods = [name for name in vars(Binary) if not name.startswith("_")]
+    assert "floats" in methods
+    assert [name for name in methods if not re.search(rf"`{name}\(", GUIDE.read_text())] == []
 
 
 @pytest.mark.parametrize("byte_order", "<>")
