@@ -9,8 +9,9 @@ import nird
 from nird import DataError, Matrix, Reader, Scan, Source, Spectra, Vector, XUnit, YKind
 from nird.tables import stated_kind, stated_unit
 
+from .jcamp_blocks import Block
 from .jcamp_numbers import read_ordinates, read_pairs
-from .jcamp_records import Block, blocks_with_tables, header_number, measured_at, variable_list
+from .jcamp_records import blocks_with_tables, header_number, measured_at, variable_list
 
 _METADATA_NAMES = {
     "DATATYPE": "data type",

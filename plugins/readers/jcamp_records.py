@@ -9,7 +9,7 @@ from math import isfinite
 from nird import DataError
 from nird.tables import parse_time
 
-Block = dict[str, str]  # each record's value by its label
+from .jcamp_blocks import Block, RawBlock
 
 _IGNORED_IN_LABELS = str.maketrans("", "", " \t-/_")
 _TABLE_LABELS = ("XYDATA", "XYPOINTS", "DATATABLE")
@@ -27,40 +27,44 @@ _PAGE_LABELS = ("PAGE", "NPOINTS", "UNITS", "FACTOR", "FIRST", "LAST")
 
 def blocks_with_tables(text: str) -> list[Block]:
     """The records of each table, whose own text is under TABLE. NTUPLES pages are worded as simple blocks."""
-    open_blocks: list[Block] = []  # the innermost last
-    open_tables: list[list[Block]] = []  # of each open block
-    finished: list[Block] = []
-    titles = 0  # of the outermost block and those linked in it
+    blocks = list(_raw_blocks(text))
+    # Records may follow a table, but those that a page had at its own table hold for it.
+    simple_blocks = [_as_simple_block(block.records | table) for block in blocks for table in block.tables]
+    for block in blocks:
+        block.check_page_count()
+        if simple_blocks and block.has_lost_its_table():
+            title = " ".join(block.records["TITLE"][:80].split())
+            raise DataError(f'its block "{title}" has lost its table: there is no XYDATA, XYPOINTS or DATA TABLE')
+    return simple_blocks
+
+
+def _raw_blocks(text: str) -> Iterator[RawBlock]:
+    """Each block as it ends, so that linked blocks come before the one that holds them."""
+    open_blocks: list[RawBlock] = []  # the innermost last
     for label, value in _records(text):
         if label == "TITLE":
-            open_blocks.append({})
-            open_tables.append([])
-            titles += 1
+            open_blocks.append(RawBlock())
         if not open_blocks:
             raise DataError(f"it has ##{label[:30]} outside any block; it may be cut short")
         block = open_blocks[-1]
         if label == "END":
             open_blocks.pop()
-            # Records may follow a table, but those that a page had at its own table hold for it.
-            finished += [_as_simple_block(block | table) for table in open_tables.pop()]
-            if not open_blocks:
-                _check_linked_count(block, titles - 1)
-                titles = 0
+            if open_blocks:
+                open_blocks[-1].is_link = True
+                open_blocks[0].linked.append(block.records)
+            else:
+                block.check_linked_count()
+            yield block
         elif label in _TABLE_LABELS:
-            table = {page_label: block[page_label] for page_label in _PAGE_LABELS if page_label in block}
+            table = {name: block.records[name] for name in _PAGE_LABELS if name in block.records}
             table["TABLE"] = value
-            open_tables[-1].append(table)
+            block.tables.append(table)
         else:
-            block[label] = value
+            block.records[label] = value
+            if label == "PAGE":
+                block.pages += 1
     if open_blocks:
         raise DataError("it ends without ##END, so it is cut short")
-    return finished
-
-
-def _check_linked_count(outer_block: Block, count: int) -> None:
-    stated = outer_block.get("BLOCKS", "")
-    if stated.isdecimal() and count < header_number(outer_block, "BLOCKS"):
-        raise DataError(f"it holds {count} blocks, but its header states {stated[:20]}")
 
 
 def _records(text: str) -> Iterator[tuple[str, str]]:

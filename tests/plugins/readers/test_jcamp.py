@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import nird
 from nird.files.content import read_source
+from tests.support import shared
 
 REGISTRY = nird.Registry()
 # The letter for each first digit, of a positive and of a negative number.
@@ -80,12 +81,16 @@ def test_a_question_mark_is_a_missing_value():
     np.testing.assert_equal(read(block("1000 2 ? 4J", 4)).y, [[1, np.nan, 2, 2.5]])
 
 
-def test_ntuples_pages_are_spectra():
+def two_pages():
     pages = "".join(f"##PAGE=T={n}\n##DATA TABLE=(X++(Y..Y)), XYDATA\n1000 {n} 4 6\n" for n in (1, 2))
-    spectra = read(
+    return (
         "##TITLE=run\n##NTUPLES=IR\n##SYMBOL=T, X, Y\n##VAR_DIM=2, 3, 3\n##UNITS=SECONDS, 1/CM, ABSORBANCE\n"
         f"##FIRST=1, 1000,\n##LAST=2, 1004,\n##FACTOR=1, 1, 0.5\n{pages}##END NTUPLES=IR\n##END=\n\x1a"
     )
+
+
+def test_ntuples_pages_are_spectra():
+    spectra = read(two_pages())
     assert (spectra.x.tolist(), spectra.y.tolist()) == ([1000, 1002, 1004], [[0.5, 2, 3], [1, 2, 3]])
     assert (spectra.x_unit, spectra.y_kind, spectra.numbered) == ("cm-1", "absorbance", True)
 
@@ -131,3 +136,49 @@ def test_damage_is_named(table, points, cause):
 def test_an_ambiguous_date_is_not_guessed(date, expected):
     found = read(block("1000 1 2", 2, head=f"##DATE={date}\n##TIME=10:24:56\n")).scans[0].measured_at
     assert found == expected
+
+
+def five_linked_blocks():
+    return shared("formats/jcamp/blckpac1.jdx").read_text()
+
+
+@pytest.mark.parametrize("damaged_label", ["#XYDATA=", "##X?DATA=", "##XYDATA?", ""])
+@pytest.mark.parametrize("number", [1, 3, 5])
+def test_a_linked_block_with_a_damaged_table_label_is_not_passed_over(number, damaged_label):
+    parts = five_linked_blocks().split("##XYDATA=")
+    text = "##XYDATA=".join(parts[:number]) + damaged_label + "##XYDATA=".join(parts[number:])
+    with pytest.raises(nird.DataError, match=rf'\(t{number}\)" has lost its table'):
+        read(text)
+
+
+@pytest.mark.parametrize("count_record", ["##BLOCKS= 5", "##BLOCKS= ?", "##BL?CKS= 5"])
+def test_no_loss_of_records_drops_a_linked_block_unnoticed(count_record):
+    records = five_linked_blocks().replace("##BLOCKS= 5", count_record).split("\n##")
+    assert len(read("\n##".join(records))) == 5
+    titles = [index for index, record in enumerate(records) if record.startswith("TITLE")]
+    second_table = titles[2] - 2
+    for first_lost in range(titles[1], second_table + 1):
+        for first_kept in range(second_table + 1, titles[3] + 1):
+            with pytest.raises(nird.DataError):
+                read("\n##".join(records[:first_lost] + records[first_kept:]))
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        "##JCAMP-CS=3.7\n##MOLFORM=C7 H8",
+        "##DATA TYPE=INFRARED SPECTRUM\n##NPOINTS=1\n##PEAK TABLE=(XY..XY)\n1000,1",
+        "##DATA TYPE=INFRARED PEAK ASSIGNMENTS\n##NPOINTS=1\n##PEAK ASSIGNMENTS=(XYA)\n(1000,1,<CH>)",
+        "##DATA TYPE=INFO\n##$NOTE=dried",
+    ],
+)
+def test_a_linked_block_that_is_no_spectrum_is_passed_over(records):
+    text = f"##TITLE=all\n##BLOCKS=2\n##TITLE=other\n{records}\n##END=\n{block('1000 2 4', 2)}##END=\n"
+    assert read(text).y.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(("lost_heading", "dimensions"), [("", "VAR_DIM=, 3"), ("##PAGE=T=1\n", "VAR_DIM=2, 3")])
+def test_a_lost_page_is_noticed(lost_heading, dimensions):
+    text = two_pages().replace("VAR_DIM=2, 3", dimensions)
+    with pytest.raises(nird.DataError, match="states 2 pages, but has tables for 1"):
+        read(text.replace(f"{lost_heading}##DATA TABLE=(X++(Y..Y)), XYDATA\n1000 1 4 6\n", ""))
