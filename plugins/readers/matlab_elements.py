@@ -9,6 +9,8 @@ MAX_UNPACKED_BYTES = 2**30
 
 _HEADER_BYTES = 128
 _TAG_BYTES = 8
+_FLAGS_BYTES = 8
+_DIMENSION_BYTES = 4
 # Types of element.
 _MATRIX = 14
 _COMPRESSED = 15
@@ -99,12 +101,14 @@ def _flags(matrix: memoryview, byte_order: str) -> int:
 def _check_matrix(matrix: memoryview, byte_order: str) -> None:
     """Check that a matrix, and each one within it, has the parts that its class needs."""
     part_types = []
+    part_sizes = []
     for part_type, body in _elements(matrix, byte_order):
         if part_type == _COMPRESSED:
             raise ValueError("a variable has a compressed part")
         if part_type == _MATRIX and body:
             _check_matrix(body, byte_order)
         part_types.append(part_type)
+        part_sizes.append(len(body))
     flags = _flags(matrix, byte_order)
     matrix_class = flags & _CLASS_MASK
     if not _TEXT_CLASS <= matrix_class <= _LAST_NUMBER_CLASS:
@@ -116,3 +120,7 @@ def _check_matrix(matrix: memoryview, byte_order: str) -> None:
         needed_parts += 1
     if len(part_types) < needed_parts or not _NUMBER_TYPES.issuperset(part_types):
         raise ValueError("a matrix lacks its values")
+    # SciPy takes the shape from a fixed place, whatever size the flags state, and crashes on text of no dimensions.
+    flags_bytes, shape_bytes = part_sizes[:2]
+    if flags_bytes != _FLAGS_BYTES or shape_bytes < _DIMENSION_BYTES:
+        raise ValueError("a matrix lacks its shape")

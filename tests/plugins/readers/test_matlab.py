@@ -1,11 +1,13 @@
 """MATLAB files."""
 
+import struct
+
 import numpy as np
 import pytest
 from scipy.io import savemat
 
 from nird import DataError, read_references, read_spectra
-from tests.support import shared
+from tests.support import run, shared
 
 
 def cells(*rows):
@@ -73,3 +75,33 @@ def test_damage_is_named(tmp_path, damage, cause):
     (tmp_path / "a.mat").write_bytes(damage(shared("data/corn/corn.mat").read_bytes()))
     with pytest.raises(DataError, match=cause):
         read_spectra(tmp_path / "a.mat", block="m5spec")
+
+
+def element(element_type, body):
+    return struct.pack("<II", element_type, len(body)) + body + bytes(-len(body) % 8)
+
+
+def matrix(matrix_class, shape, content):
+    flags = element(6, struct.pack("<II", matrix_class, 0))
+    return element(14, flags + element(5, shape) + element(1, b"note") + content)
+
+
+TEXT = element(16, b"a")
+SHAPELESS_TEXTS = {
+    "empty shape": matrix(4, b"", TEXT),
+    "part of a dimension": matrix(4, b"\1\0\0", TEXT),
+    "in a cell": matrix(1, struct.pack("<ii", 1, 1), matrix(4, b"", TEXT)),
+    "behind overlong flags": element(14, element(6, struct.pack("<4I", 4, 0, 5, 0)) + element(1, b"note") + 2 * TEXT),
+}
+
+
+@pytest.mark.parametrize("damage", SHAPELESS_TEXTS)
+def test_text_without_a_shape_is_refused(tmp_path, damage):
+    (tmp_path / "a.mat").write_bytes(shared("formats/mat/Data_Corn.mat").read_bytes() + SHAPELESS_TEXTS[damage])
+    # In a process of its own, since SciPy would crash on it.
+    assert "a matrix lacks its shape" in run("inspect", tmp_path / "a.mat", status=1).stderr
+
+
+def test_empty_text_is_no_damage(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": np.ones((2, 5)), "wl": np.arange(900, 910, 2), "note": ""})
+    assert read_spectra(tmp_path / "a.mat").y.shape == (2, 5)
