@@ -17,7 +17,7 @@ from nird.tables.headings import agreed_unit, names_axis, names_sample, role, st
 from nird.tables.numbers import is_number, parse_cells, parse_plain
 from nird.tables.table import Line, Table, is_comment
 
-_NUMERALS = b"0123456789.+-eE"
+_NUMERALS = b"0123456789.+-eENa"  # with the letters of NaN
 _CLOSING = re.compile(r"\W*(?:end|eof)\b", re.IGNORECASE)
 
 
