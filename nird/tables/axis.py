@@ -13,7 +13,7 @@ from nird.data.units import XUnit
 from nird.errors import DataError
 from nird.tables.headings import agreed_unit, names_axis, position, role, stated_unit
 from nird.tables.numbers import is_missing, parse_cells
-from nird.tables.table import split
+from nird.tables.table import Line, SplitError, split
 
 # No unit of wavelength runs this high; sample numbers do.
 MAX_POSITION = 1e5
@@ -49,10 +49,17 @@ def is_counting(x: Vector) -> bool:
     return bool(x[0] in (0, 1) and (np.diff(x) == 1).all())
 
 
-@lru_cache(maxsize=64)
-def header_of(line: str, separator: str) -> Header | None:
+def header_of(line: Line, separator: str) -> Header | None:
     """The line as a header: its longest run of positions, and what stands beside it."""
-    cells = split(line, separator)
+    try:
+        return _header_of_text(line.text, separator)
+    except SplitError as error:
+        raise error.on(line) from error
+
+
+@lru_cache(maxsize=64)
+def _header_of_text(line_text: str, separator: str) -> Header | None:
+    cells = split(line_text, separator)
     parts = [position(cell) for cell in cells]
     runs = _runs_of_positions(parts)
     longest = max(runs, key=len, default=range(0))

@@ -53,7 +53,7 @@ def spectra_from(table: Table, settings: ReadSettings = DEFAULT_SETTINGS) -> Spe
             return read_columns(table, titles, line, settings)
         if titles and _starts_columns(table, titles[-1], line, following):
             return read_columns(table, titles, line, settings)
-        header = _header(table, line)
+        header = header_of(line, table.separator)
         if header and _heads_rows(table, line, header, following):
             return read_rows(table, line, header, title_facts(titles), settings)
         if _is_values(table, line) and not (header and _heads_columns(table, line, header)):
@@ -70,12 +70,6 @@ def _check_width(table: Table, line: Line, settings: ReadSettings) -> None:
         cells = line.text.count(table.separator)
         if cells > MAX_POINTS + 1000:
             settings.check_size(0, cells)
-
-
-def _header(table: Table, line: Line) -> Header | None:
-    if '"' in line.text and len(line.text) > 100_000:
-        table.cells(line)  # names the line if a quoted cell is too long
-    return header_of(line.text, table.separator)
 
 
 def _is_values(table: Table, line: Line) -> bool:
@@ -97,7 +91,7 @@ def _starts_columns(table: Table, above: Line, line: Line, following: Line | Non
     has_axis_column = any(
         names_axis(headings[column]) and is_number(cells[column]) and is_number(below[column]) for column in (0, 1)
     )
-    return has_axis_column and not is_wavelengths(_header(table, line))
+    return has_axis_column and not is_wavelengths(header_of(line, table.separator))
 
 
 def _is_pair(table: Table, line: Line, following: Line | None) -> bool:
@@ -113,7 +107,7 @@ def _heads_rows(table: Table, line: Line, header: Header, following: Line | None
         return False
     if following is None:
         return header.labelled or len(header.x) > 2
-    below = _header(table, following) if header.counting or len(header.x) < 10 else None
+    below = header_of(following, table.separator) if header.counting or len(header.x) < 10 else None
     if below and is_wavelengths(below) and (header.counting or len(below.x) > len(header.x)):
         return False  # column numbers, or a title such as "Range,1100,2498", above the real header
     if len(header.x) < 20 and len(table.cells(following)) < 2 and not header.labelled:

@@ -115,7 +115,7 @@ def _header_line(table: Table) -> Line:
     wide = [index for index, count in enumerate(filled) if count >= min(2, max(filled))]
 
     def has_values(index: int) -> bool:
-        return any(map(is_number, rows[index])) and header_of(lines[index].text, table.separator) is None
+        return any(map(is_number, rows[index])) and header_of(lines[index], table.separator) is None
 
     def has_id_heading(index: int) -> bool:
         return any(role(cell)[0] == "id" for cell in rows[index][:50])
@@ -131,7 +131,7 @@ def _header_line(table: Table) -> Line:
     first_values = next((index for index in fitting if index not in without_numbers), None)
     if first_values is None:
         return lines[fitting[0]]
-    header = header_of(lines[first_values].text, table.separator)
+    header = header_of(lines[first_values], table.separator)
     if header and header.ordered and len(header.x) > 20:
         return lines[first_values]
     above = [index for index in without_numbers if index < first_values]
@@ -175,7 +175,7 @@ def _rows(table: Table, top: Line, headings: list[str]) -> tuple[list[Line], lis
 
 
 def _kept_columns(table: Table, top: Line, headings: Sequence[str]) -> list[int]:
-    header = header_of(top.text, table.separator)
+    header = header_of(top, table.separator)
     # A1 and A2 are properties; A1100 and A1102 are not.
     if header is None or not (len(header.x) > 20 or header.x.min() > MAX_SIGNAL):
         return list(range(len(headings)))

@@ -13,7 +13,7 @@ from nird.tables.axis import Header, header_of, is_wavelengths
 from nird.tables.details import id_column, sample_ids, scan_from, stated_in_titles, without_summaries
 from nird.tables.headings import agreed_unit, names_axis, names_sample, role, stated_kind
 from nird.tables.numbers import is_number, parse_cells, parse_plain
-from nird.tables.table import MAX_TITLE_LINES, Line, Table, is_comment, split, tidy
+from nird.tables.table import MAX_TITLE_LINES, Line, SplitError, Table, is_comment, split, tidy
 
 _LARGE_CHARACTERS = 2**24
 
@@ -91,7 +91,7 @@ def _data_lines(table: Table, top: Line, header: Header, settings: ReadSettings)
     for line in islice(table.lines(top), 1, None):
         if line.text == top.text or (is_comment(line, table.separator) and not _has_numbers(table, line)):
             continue
-        if corner and line.text.startswith(corner) and is_wavelengths(header_of(line.text, table.separator)):
+        if corner and line.text.startswith(corner) and is_wavelengths(header_of(line, table.separator)):
             raise DataError(f"line {line.number} is a second header, with other wavelengths")
         lines.append(line)
         if len(lines) > settings.max_spectra:
@@ -144,7 +144,10 @@ def _parse_in_bulk(table: Table, lines: list[Line], header: Header) -> tuple[lis
         if '"' in line.text:
             if any(cell.count('"') % 2 for cell in cells):
                 return None
-            cells = [(split(cell, separator) or [""])[0] for cell in cells]
+            try:
+                cells = [(split(cell, separator) or [""])[0] for cell in cells]
+            except SplitError as error:
+                raise error.on(line) from error
             rest = _unquoted(rest, separator)
         if len(cells) != before + after:
             return None

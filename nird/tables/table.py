@@ -54,6 +54,14 @@ class Line(NamedTuple):
     text: str
 
 
+class SplitError(DataError):
+    """Text cannot be split into cells. The message is the cause."""
+
+    def on(self, line: Line) -> DataError:
+        """The error for a caller that knows the line."""
+        return DataError(f"line {line.number} cannot be split into cells: {self}")
+
+
 @dataclass(frozen=True)
 class Table:
     """Delimited text, split into lines and cells on demand. Make one with `from_text` or `from_cells`.
@@ -163,8 +171,8 @@ class Table:
         """
         try:
             return split(line.text, self.separator)
-        except csv.Error as error:
-            raise DataError(f"line {line.number} cannot be split into cells: {error}") from error
+        except SplitError as error:
+            raise error.on(line) from error
 
     def _line_end(self, start: int) -> int:
         end = self.text.find("\n", start)
@@ -193,7 +201,7 @@ def is_comment(line: Line, separator: str) -> bool:
 
 
 def split(line: str, separator: str) -> list[str]:
-    """The cells of a line's text, unquoted and tidy."""
+    """The cells of a line's text, unquoted and tidy. Raises `SplitError`."""
     cells = _split(line, separator)
     return cells if line.isascii() else list(map(tidy, cells))
 
@@ -208,7 +216,11 @@ def _split(line: str, separator: str) -> list[str]:
         return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
     if separator == " ":
         line = line.replace("\t", " ").strip()
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        is_line_end = "new-line" in str(error)  # the module's own words give advice to a programmer
+        raise SplitError("its quotes do not pair up" if is_line_end else str(error)) from error
     # Spreadsheets keep leading zeros by writing ="007".
     return [(cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell).strip() for cell in cells]
 

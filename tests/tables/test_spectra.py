@@ -195,3 +195,20 @@ def test_a_table_of_nothing_but_comments_is_refused():
     table = Table.from_text("No;wavelength;00\n%R;1;1,0775\n%R;2;0,460\n%R;3;0,4472\n%R;4;7,765\n%R;5;0,4251\n")
     with pytest.raises(DataError, match="line 2 and all after it start with a comment mark"):
         spectra_from(table, ReadSettings())
+
+
+LONG_CELL = '"' + "a" * (csv.field_size_limit() + 1) + '"'
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (WIDE + f"sample_id,{LONG_CELL},1102,1104\n", 4),
+        (WIDE.replace("Müller 2", LONG_CELL), 3),
+        (WIDE.replace("1104", '1104,"').replace("0.51", '0.5"1"').replace("1.5", '1.5,"'), 1),
+    ],
+    ids=["long heading", "long sample ID", "stray quotes"],
+)
+def test_a_line_that_cannot_be_split_is_named(text, line):
+    with pytest.raises(DataError, match=f"line {line} cannot be split into cells"):
+        read(text)
