@@ -7,9 +7,8 @@ from itertools import takewhile
 from pathlib import PurePath
 
 import nird
-from nird import Reader, Scan, Source, Spectra, YKind
+from nird import Reader, Scan, Source, Spectra, Vector, YKind
 from nird.tables import (
-    Line,
     Table,
     check_count,
     chosen_column,
@@ -20,11 +19,14 @@ from nird.tables import (
     stated_kind,
 )
 
+from .nirscan_axis import check_order, check_pixels, check_range
+
 # One scan may be saved as X.csv, with all its columns, and as a file for each signal.
 _FILE_SUFFIXES: dict[YKind, str] = {"absorbance": "_a", "reflectance": "_r", "raw": "_i"}
 # The reference scan repeats the keys from this column on.
 _REFERENCE_COLUMN = 7
 _RESOLUTION_KEY = "Digital Resolution"
+_COEFFICIENTS_KEY = "Pixel to Wavelength Coefficients:"
 
 
 class NirscanReader(Reader):
@@ -41,7 +43,8 @@ class NirscanReader(Reader):
         """The column that `block` names, or else the first after the wavelengths."""
         table = Table.from_text(source.text)
         *titles, header = header_lines(table, r"wavelength \(nm\)", 'line of headings with "Wavelength (nm)"')
-        cells_by_key = _cells_by_key(table, titles)
+        rows = [table.cells(title) for title in titles]
+        cells_by_key = _cells_by_key(rows)
         facts = {key: cells[0] for key, cells in reversed(cells_by_key.items()) if key and cells and cells[0]}
         headings = ["", *filter(None, table.cells(header)[1:])]
         columns = columns_under(table, header, len(headings), source.settings, axis=None)
@@ -50,6 +53,7 @@ class NirscanReader(Reader):
             facts[_RESOLUTION_KEY] = str(_points_of_all_sections(cells_by_key[_RESOLUTION_KEY]))
             check_count(facts, _RESOLUTION_KEY, len(x))
         check_count(facts, "Number of Measurement points", len(x))
+        _check_wavelengths(x, rows)
         default_columns = [1] if len(headings) > 1 else []
         column = chosen_column(headings, default_columns, source.settings.block)
         y_kind = stated_kind(headings[column])
@@ -58,10 +62,37 @@ class NirscanReader(Reader):
         return Spectra(x, columns[column], ids, x_unit="nm", y_kind=y_kind, scans=[scan])
 
 
-def _cells_by_key(table: Table, titles: Sequence[Line]) -> dict[str, list[str]]:
+def _cells_by_key(rows: Sequence[list[str]]) -> dict[str, list[str]]:
     """The sample scan's cells after each key. It is built from the last line up, so that a key's first line holds."""
-    rows = map(table.cells, reversed(titles))
-    return {cells[0].rstrip(": "): cells[1:_REFERENCE_COLUMN] for cells in rows}
+    return {cells[0].rstrip(": "): cells[1:_REFERENCE_COLUMN] for cells in reversed(rows)}
+
+
+def _check_wavelengths(x: Vector, rows: Sequence[list[str]]) -> None:
+    """Sections stand side by side in the header's rows or, from older programs, below one another."""
+    starts_nm = []
+    ends_nm = []
+    coefficients = []
+    for cells in rows:
+        key = cells[0].lower()
+        if key.startswith("start wavelength"):
+            starts_nm += _leading_numbers(cells[1:_REFERENCE_COLUMN])
+        elif key.startswith("end wavelength"):
+            ends_nm += _leading_numbers(cells[1:_REFERENCE_COLUMN])
+        elif _COEFFICIENTS_KEY in cells:
+            coefficients = _leading_numbers(cells[cells.index(_COEFFICIENTS_KEY) + 1 :])
+    check_order(x, sections=len(starts_nm))
+    check_range(x, starts_nm, ends_nm)
+    check_pixels(x, coefficients)
+
+
+def _leading_numbers(cells: Sequence[str]) -> list[float]:
+    numbers = []
+    for cell in takewhile(bool, cells):
+        try:
+            numbers.append(float(cell.replace(",", ".")))
+        except ValueError:
+            break
+    return numbers
 
 
 def _points_of_all_sections(cells: Sequence[str]) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import nird
 from nird import DataError, Reader, References, Source, Spectra
-from nird.tables import Table, references_from, spectra_from
+from nird.tables import Table, opening, references_from, spectra_from
 
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 # Text has no such control codes, even as UTF-16 in Latin letters.
@@ -18,6 +18,12 @@ _LACKING_DIGITS = 3
 # How far from the end of the text to look, in characters.
 _ROW_WINDOW = 2**14
 _COLUMN_WINDOW = 2**20
+# How the header of each of these exports ends. Its own reader knows it by how the header starts.
+_HEADER_ENDS = {
+    "sed": re.compile(rb"Columns \[\d+\]:\s+Data:\s"),
+    "sig": re.compile(rb"factors=[^\r\n]{0,200}\s+data=\s"),
+}
+_HEADER_CHARACTERS = 4096
 
 
 class TableReader(Reader):
@@ -32,6 +38,8 @@ class TableReader(Reader):
 
     def read(self, source: Source) -> Spectra:
         """Spectra in rows or in columns, unless the last number seems cut short."""
+        if source.settings.format != self.name:
+            _refuse_damaged_export(source.data)
         table = Table.from_text(source.text)
         spectra = spectra_from(table, source.settings)
         _check_last_number(table, spectra)
@@ -40,6 +48,16 @@ class TableReader(Reader):
     def read_references(self, source: Source) -> References:
         """A row for each sample and a column for each property."""
         return references_from(Table.from_text(source.text, numeric=False))
+
+
+def _refuse_damaged_export(data: bytes) -> None:
+    """As a plain table, such an export's detector readings would pass for spectra of samples."""
+    start = opening(data, _HEADER_CHARACTERS)
+    if ord("[") not in start and ord("=") not in start:  # the quickest way to rule out a table of numbers
+        return
+    for name, header_end in _HEADER_ENDS.items():
+        if header_end.search(start):
+            raise DataError(f"it is a .{name} file with a damaged header; set format to {name} to read it even so")
 
 
 def _check_last_number(table: Table, spectra: Spectra) -> None:

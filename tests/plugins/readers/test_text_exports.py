@@ -1,5 +1,7 @@
 """What is particular to each vendor's text export."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -147,3 +149,77 @@ def test_reference_values_beside_the_spectra(file, first):
     references = read_references(shared(f"formats/{file}"))
     assert {name: column[0] for name, column in references.values.items()} == first
     assert references.ids == read(text_of(file)).ids
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "cause"),
+    [
+        (NANO, "\n908.203423", "\n998.203423", "step back from 998.203 to 912.1 nm"),
+        (NANO, "\n900.397851", "\n100.397851", "100.398 nm lies outside the 900 to 1700 nm"),
+        (NANO, "\n1700.662047", "\n1700662047", "outside the 900 to 1700 nm"),
+        (NANO, "\n908.203423", "\n909.203423", "909.203 nm does not fit"),
+        (NANO, "\n908.203423", "\n", "missing or infinite position"),
+        (INNO, "\n1609.412", "\n1619.412", "step back from 1619.41 to 1613.1 nm"),
+        (INNO, "\n1609.412", "\n1609.712", "1609.71 nm does not fit"),
+        (INNO, "\n2400.132", "\n2900.132", "outside the 1600 to 2400 nm"),
+    ],
+)
+def test_a_corrupted_nirscan_wavelength(file, right, wrong, cause):
+    with pytest.raises(DataError, match=cause):
+        read(text_of(file).replace(right, wrong))
+
+
+@pytest.mark.parametrize(
+    ("file", "one_section", "two_sections"),
+    [
+        (INNO, "Start Wavelength (nm):,1600,,", "Start Wavelength (nm):,2000,1600,"),
+        (NANO, "Start wavelength in nm:,900,,", "Start wavelength (nm):,1300,,\nStart wavelength (nm):,900,,"),
+    ],
+)
+def test_nirscan_wavelengths_may_step_back_between_sections(file, one_section, two_sections):
+    lines = text_of(file).splitlines(keepends=True)
+    swapped = "".join(lines[:-228] + lines[-100:] + lines[-228:-100])
+    with pytest.raises(DataError, match="step back"):
+        read(swapped)
+    np.testing.assert_equal(read(swapped.replace(one_section, two_sections, 1)).y, read(text_of(file)).y)
+
+
+@pytest.mark.parametrize("decimals", range(5))
+@pytest.mark.parametrize("file", [NANO, INNO])
+def test_nirscan_wavelengths_may_be_rounded(file, decimals):
+    rounded = re.sub(r"(?m)^[\d.]+", lambda number: f"{float(number[0]):.{decimals}f}", text_of(file))
+    np.testing.assert_equal(read(rounded).y, read(text_of(file)).y)
+
+
+@pytest.mark.parametrize("coefficient", ["0", "nan", "1e308", "-1e-300", "?", "-0.5"])
+def test_nirscan_is_read_without_usable_coefficients(coefficient):
+    np.testing.assert_equal(read(text_of(NANO).replace("-0.922138", coefficient)).x, read(text_of(NANO)).x)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    ("file", "signature"),
+    [
+        (SED, "Comment:"),
+        ("sed/1566060_15025_not_working.sed", "Comment:"),
+        ("sed/1566060_15025_not_working.sed", "Detectors:"),
+        ("sed/data_psr_added_lines.sed", "Detectors:"),
+        (SIG, "Vista"),
+        ("sig/BNL13001_000_moc.sig", "/***"),
+    ],
+)
+def test_an_export_with_a_damaged_signature_is_no_plain_table(file, signature, encoding):
+    format_name = file.partition("/")[0]
+    damaged = text_of(file).replace(signature, "?" + signature[1:], 1).encode(encoding)
+    with pytest.raises(DataError, match=rf"\.{format_name} file with a damaged header; set format to {format_name}"):
+        read(damaged)
+    np.testing.assert_equal(read(damaged, format=format_name).y, read(text_of(file)).y)
+
+
+@pytest.mark.parametrize("top", ["Data:\nWvl\tAbsorbance", "data=\nWavelength\tAbsorbance"])
+def test_a_table_that_only_resembles_an_export_is_read(top):
+    assert read(f"{top}\n1100\t0.5\n1102\t0.25\n").y.tolist() == [[0.5, 0.25]]
+
+
+def test_the_table_reader_takes_an_export_when_asked_to():
+    assert read(text_of("sig/BNL13001_000_moc.sig"), format="table").y.shape == (3, 982)
