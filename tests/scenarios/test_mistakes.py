@@ -124,6 +124,8 @@ def test_figures_print_in_an_ascii_locale(tmp_path):
 def test_rows_cut_short_by_a_full_disk_are_an_error(tmp_path):
     nird.save(MODEL, tmp_path / "model")
     command = [*NIRD, "predict", "model", write_spectra(tmp_path / "scans.csv", MASTER)]
-    limited = ["sh", "-c", 'ulimit -f 4; PYTHONUNBUFFERED=1 exec "$@" > rows.csv', "sh", *command]
-    done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
+    limited = ["sh", "-c", 'ulimit -f 4; exec "$@" > rows.csv', "sh", *command]
+    # The limit holds for bytecode too. Python keeps a .pyc that was cut short, and every later import of it fails.
+    environment = {**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run(limited, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "nird: File too large\n")
