@@ -12,11 +12,22 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def report_progress(what: str, share_done: float) -> None:
-    if listener := _listener.get():
+    """Say how far long work has got. The command line draws a bar on a terminal; elsewhere nothing happens.
+
+    Parameters
+    ----------
+    what : str
+        A short label for the work, the same in each call.
+    share_done : float
+        From 0 to 1. End with 1.
+    """
+    listener = _listener.get()
+    if listener:
         listener(what, share_done)
 
 
 def tracked(items: Sequence[T], what: str) -> Iterator[T]:
+    """The items one by one, with progress reported before each and after the last."""
     for done, item in enumerate(items):
         report_progress(what, done / len(items))
         yield item
@@ -25,6 +36,7 @@ def tracked(items: Sequence[T], what: str) -> Iterator[T]:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Pass to the `listener` all progress that is reported inside the block."""
     token = _listener.set(listener)
     try:
         yield

@@ -1,6 +1,8 @@
 """Joining tables by sample ID: spectra with reference values, and master with slave."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,19 +21,20 @@ class Pairing(NamedTuple):
 
 
 def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
-    if left.numbered or right.numbered:
-        if not (left.numbered and right.numbered):
-            counted, other = (left, right) if left.numbered else (right, left)
-            if set(other.ids) <= set(counted.ids):
-                return _pair_by_id(left, right, [f"{left_name} and {right_name} were paired by row number"])
-            bare, named = (left_name, right_name) if left.numbered else (right_name, left_name)
-            raise DataError(f"the {named} have sample IDs but the {bare} have none; add a sample_id column")
+    """Match the rows of two tables. The names are plural nouns for messages, such as "spectra"."""
+    if left.numbered and right.numbered:
         if len(left) != len(right):
             raise DataError(
                 f"the {left_name} ({len(left)} rows) and the {right_name} ({len(right)} rows) have no sample IDs"
                 " and cannot be paired row by row; add a sample_id column to both"
             )
         return _pair_by_id(left, right, [f"{left_name} and {right_name} have no IDs and were paired row by row"])
+    if left.numbered or right.numbered:
+        if left.numbered:
+            _require_row_numbers(right, left, right_name, left_name)
+        else:
+            _require_row_numbers(left, right, left_name, right_name)
+        return _pair_by_id(left, right, [f"{left_name} and {right_name} were paired by row number"])
     pairing = _pair_by_id(left, right, [])
     if not any(pairing.rows):
         raise DataError(
@@ -41,39 +44,48 @@ def pair(left: Table, right: Table, left_name: str, right_name: str) -> Pairing:
     return pairing
 
 
+def _require_row_numbers(with_ids: Table, numbered: Table, with_ids_name: str, numbered_name: str) -> None:
+    if not set(with_ids.ids) <= set(numbered.ids):
+        raise DataError(
+            f"the {with_ids_name} have sample IDs but the {numbered_name} have none; add a sample_id column"
+        )
+
+
 def _pair_by_id(left: Table, right: Table, notes: list[str]) -> Pairing:
     rows = rows_by_id(right.ids)
     respelled = respellings(left.ids, right.ids)
     if respelled:
         examples = listed([f"{one} = {other}" for one, other in respelled.items()], 3)
         notes.append(f"paired IDs that differ only in letter case or leading zeros: {examples}")
-    return Pairing([rows.get(respelled.get(each, each), []) for each in left.ids], notes)
+    right_spellings = [respelled.get(sample_id, sample_id) for sample_id in left.ids]
+    return Pairing([rows.get(sample_id, []) for sample_id in right_spellings], notes)
 
 
 def respellings(left: Iterable[str], right: Iterable[str]) -> dict[str, str]:
     """The left IDs that are beyond doubt another spelling of a right one."""
-    ours, theirs = _unambiguous(left), _unambiguous(right)
+    ours = _unambiguous(left)
+    theirs = _unambiguous(right)
     return {ours[key]: theirs[key] for key in ours if key in theirs and ours[key] != theirs[key]}
 
 
 def _unambiguous(ids: Iterable[str]) -> dict[str, str]:
     """IDs by their loose form, where only one has it. People retype case; spreadsheets drop leading zeros."""
-    spellings: dict[str, set[str]] = {}
-    for each in ids:
-        spellings.setdefault(each.lstrip("0") if each.isdecimal() else each.casefold(), set()).add(each)
+    spellings = defaultdict(set)
+    for sample_id in ids:
+        loose_form = sample_id.lstrip("0") if sample_id.isdecimal() else sample_id.casefold()
+        spellings[loose_form].add(sample_id)
     return {key: found.pop() for key, found in spellings.items() if len(found) == 1}
 
 
 def find_column(name: str, references: References) -> str | None:
     """The reference column of this name, in any letter case if that is unambiguous."""
-    if name in references.values:
-        return name
-    alike = [each for each in references.values if each.casefold() == name.casefold()]
-    return alike[0] if len(alike) == 1 else None
+    return _find_name(name, references.values)
 
 
 def require_column(name: str, references: References) -> str:
-    if column := find_column(name, references):
+    """As `find_column`, but a column that is missing or holds text is an error."""
+    column = find_column(name, references)
+    if column:
         return column
     if name in references.texts:
         raise DataError(f'the reference column "{name}" does not hold numbers')
@@ -82,20 +94,28 @@ def require_column(name: str, references: References) -> str:
 
 def text_column(name: str, references: References) -> str:
     """The reference column of this name, whether it holds text or numbers."""
-    columns = {**references.values, **references.texts}
-    alike = [each for each in columns if each.casefold() == name.casefold()]
-    if name not in columns and len(alike) != 1:
+    columns = {*references.values, *references.texts}
+    column = _find_name(name, columns)
+    if column is None:
         raise DataError(unknown("column", name, columns))
-    return name if name in columns else alike[0]
+    return column
+
+
+def _find_name(name: str, columns: Collection[str]) -> str | None:
+    if name in columns:
+        return name
+    alike = [column for column in columns if column.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else None
 
 
 def reference_texts(spectra: Spectra, references: References, column: str) -> list[str]:
     """Each spectrum's entry in the column, as written; empty where there is none."""
-    written = references.texts.get(column) or [
-        f"{each:g}" if each == each else "" for each in references.values[column]
-    ]
+    written = references.texts.get(column)
+    if not written:
+        written = ["" if math.isnan(value) else f"{value:g}" for value in references.values[column]]
+    pairing = pair(spectra, references, "spectra", "reference values")
     texts = []
-    for sample_id, rows in zip(spectra.ids, pair(spectra, references, "spectra", "reference values").rows, strict=True):
+    for sample_id, rows in zip(spectra.ids, pairing.rows, strict=True):
         distinct = sorted({written[row].strip() for row in rows} - {""})
         if len(distinct) > 1:
             raise DataError(f'sample "{sample_id}" has more than one {column} ({listed(distinct)}); keep one')
@@ -105,26 +125,36 @@ def reference_texts(spectra: Spectra, references: References, column: str) -> li
 
 def reference_values(spectra: Spectra, references: References, names: Sequence[str]) -> tuple[Matrix, list[str]]:
     """Each spectrum's values of the named properties, NaN where there is none, and notes for the user."""
-    rows, notes = pair(spectra, references, "spectra", "reference values")
+    pairing = pair(spectra, references, "spectra", "reference values")
     values = np.full((len(spectra), len(names)), np.nan)
     for index, name in enumerate(names):
-        if (column := find_column(name, references)) is None:
+        column = find_column(name, references)
+        if column is None:
             continue
         given = references.values[column].tolist()
-        for spectrum, matches in enumerate(rows):
-            distinct = sorted({given[row] for row in matches if np.isfinite(given[row])})
+        for spectrum, rows in enumerate(pairing.rows):
+            distinct = sorted({given[row] for row in rows if math.isfinite(given[row])})
             if len(distinct) > 1:
+                shown = listed([f"{value:g}" for value in distinct])
                 raise DataError(
                     f'sample "{spectra.ids[spectrum]}" has more than one {name} value'
-                    f" ({listed([f'{each:g}' for each in distinct])}); keep one, or their mean"
+                    f" ({shown}); keep one, or their mean"
                 )
             if distinct:
                 values[spectrum, index] = distinct[0]
-    missing: dict[tuple[str, ...], list[str]] = {}
-    for name, column_values in zip(names, values.T, strict=True):
-        if ids := tuple(ids_where(spectra.ids, np.isnan(column_values))):
-            missing.setdefault(ids, []).append(name)
-    for ids, properties in missing.items():
-        count = "1 spectrum has" if len(ids) == 1 else f"{len(ids)} spectra have"
-        notes.append(f"{count} no reference value for {listed(properties)}: {listed(list(dict.fromkeys(ids)), 20)}")
-    return values, notes
+    return values, pairing.notes + _notes_on_missing(spectra.ids, names, values)
+
+
+def _notes_on_missing(ids: Sequence[str], names: Sequence[str], values: Matrix) -> list[str]:
+    """One note for all the properties that the same spectra lack."""
+    properties_by_ids = defaultdict(list)
+    for name, column in zip(names, values.T, strict=True):
+        lacking = tuple(ids_where(ids, np.isnan(column)))
+        if lacking:
+            properties_by_ids[lacking].append(name)
+    notes = []
+    for lacking, properties in properties_by_ids.items():
+        count = "1 spectrum has" if len(lacking) == 1 else f"{len(lacking)} spectra have"
+        samples = list(dict.fromkeys(lacking))
+        notes.append(f"{count} no reference value for {listed(properties)}: {listed(samples, 20)}")
+    return notes

@@ -13,11 +13,14 @@ _BANDS = {
     "oil": [(1210, 25, 0.4), (1725, 16, 0.9), (1760, 15, 0.6), (2310, 16, 1.6), (2348, 15, 1.2)],
     "starch": [(1200, 45, 0.1), (1480, 80, 0.3), (1780, 50, 0.15), (2100, 65, 0.5), (2290, 45, 0.4), (2490, 70, 0.6)],
 }
+# The mean and standard deviation of each constituent, in percent.
 _CONTENTS = {"moisture": (12, 1.2), "protein": (11, 1.5), "oil": (4, 0.6), "starch": (64, 2.5)}
 _PROPERTIES = ("moisture", "protein")
 
 
 class Instrument(NamedTuple):
+    """An axis, and how the instrument differs from a perfect one."""
+
     x: Vector
     shift_nm: float = 0
     blur_nm: float = 0
@@ -41,21 +44,26 @@ class SimulatedLab(NamedTuple):
 
 
 def simulate(seed: int = 0, samples: int = 100) -> SimulatedLab:
+    """Grain samples with moisture and protein values. The same `seed` gives the same lab."""
     random = np.random.default_rng(seed)
     ids = [f"sim{number:03}" for number in range(1, samples + 1)]
-    contents = {name: random.normal(*spread, samples) for name, spread in _CONTENTS.items()}
+    contents = {name: random.normal(mean, sd, samples) for name, (mean, sd) in _CONTENTS.items()}
     particle_size = random.normal(1, 0.03, (samples, 1))
 
     def scan(instrument: Instrument) -> Spectra:
         packing = particle_size + random.normal(0, 0.003, (samples, 1))
-        baseline = random.normal(0, 0.002, (samples, 2)) @ np.vander((instrument.x - 1800) / 700, 2).T
+        slope_and_offset = random.normal(0, 0.002, (samples, 2))
+        baseline = slope_and_offset @ np.vander((instrument.x - 1800) / 700, 2).T
         y = _absorbance(contents, instrument) * packing * instrument.gain + baseline
         y += instrument.ripple * (2 + np.sin(instrument.x / 70))
-        return Spectra(instrument.x, y + random.normal(0, 1e-4, y.shape), ids, "nm", "absorbance")
+        y += random.normal(0, 1e-4, y.shape)
+        return Spectra(instrument.x, y, ids, x_unit="nm", y_kind="absorbance")
 
     values = {name: np.round(contents[name] + random.normal(0, 0.08, samples), 2) for name in _PROPERTIES}
     references = References(values, ids, units=dict.fromkeys(_PROPERTIES, "%"))
-    return SimulatedLab(scan(MASTER), {name: scan(each) for name, each in SLAVES.items()}, references)
+    master = scan(MASTER)
+    slaves = {name: scan(instrument) for name, instrument in SLAVES.items()}
+    return SimulatedLab(master, slaves, references)
 
 
 def _absorbance(contents: dict[str, Vector], instrument: Instrument) -> Matrix:
@@ -63,6 +71,7 @@ def _absorbance(contents: dict[str, Vector], instrument: Instrument) -> Matrix:
     y = np.tile(0.1 + (x - 1100) / 7000, (len(contents["starch"]), 1))
     for name, bands in _BANDS.items():
         for centre, width, height in bands:
-            seen = np.hypot(width, instrument.blur_nm)
-            y += np.outer(contents[name] / 100, height * width / seen * np.exp(-0.5 * ((x - centre) / seen) ** 2))
+            blurred_width = np.hypot(width, instrument.blur_nm)
+            band = height * width / blurred_width * np.exp(-0.5 * ((x - centre) / blurred_width) ** 2)
+            y += np.outer(contents[name] / 100, band)
     return y

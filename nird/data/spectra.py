@@ -1,5 +1,6 @@
 """Spectra and reference values in memory."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -18,11 +19,29 @@ Matrix = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
+_MOST_SUM_OF_SQUARES = 1e40  # of a spectrum without a failed point
+
 
 class Scan(NamedTuple):
-    """What is known about one spectrum besides its values and its sample ID."""
+    """What is known about one spectrum besides its values and its sample ID.
 
-    measured_at: datetime | None = None  # only where the file itself states it
+    Parameters
+    ----------
+    measured_at : datetime, optional
+        When it was measured, only where the file itself states it.
+    serial : str
+        The instrument's serial number.
+    product : str
+        The product that the instrument's software was set to.
+    metadata : mapping of str to str
+        Whatever else the file says about the scan.
+    file : str
+        The path of its file. nird sets this; a reader need not.
+    modified_at : datetime, optional
+        When that file was last changed. nird sets this too.
+    """
+
+    measured_at: datetime | None = None
     serial: str = ""
     product: str = ""
     metadata: Mapping[str, str] = MappingProxyType({})
@@ -30,12 +49,37 @@ class Scan(NamedTuple):
     modified_at: datetime | None = None
 
 
+_BLANK_SCAN = Scan()
+
+
 @dataclass(frozen=True, eq=False)
 class Spectra:
-    """Spectra on one axis, which is sorted ascending.
+    """Spectra on one axis. `len` gives their number, and `dataclasses.replace` a changed copy.
 
-    `x` has shape (points,) and `y` (spectra, points). Without `ids` the rows are numbered from 1,
-    and `numbered` is true. Rows with the same ID are replicate scans of one sample.
+    Parameters
+    ----------
+    x : array of shape (points,)
+        The axis: at least two finite positions, all different. It is sorted ascending, and `y` with it.
+    y : array of shape (spectra, points)
+        The values. One spectrum may be given with shape (points,).
+    ids : sequence of str, optional
+        The sample ID of each row. Rows with the same ID are replicate scans. By default, "1", "2" and so on.
+    x_unit : {"nm", "cm-1", "um", "m/z", "other", "unknown"}
+        The unit of `x`.
+    y_kind : str
+        What `y` holds: "absorbance", "reflectance", "percent_reflectance", "transmittance",
+        "percent_transmittance", "kubelka_munk", "raw" or "unknown".
+    scans : sequence of Scan, optional
+        The details of each row.
+    numbered : bool
+        Whether the IDs are only row numbers. It becomes true where no `ids` are given.
+    format : str
+        The name of the reader that they came from. nird sets this; a reader need not.
+
+    Raises
+    ------
+    DataError
+        If the shapes or counts disagree, the axis is faulty, or the unit or kind is none of these.
     """
 
     x: Vector
@@ -49,53 +93,105 @@ class Spectra:
 
     def __post_init__(self) -> None:
         x = np.asarray(self.x, dtype=np.float64)
-        y = np.atleast_2d(np.asarray(self.y, dtype=np.float64))
+        y = np.asarray(self.y, dtype=np.float64)
+        if y.ndim < 2:
+            y = y.reshape(1, -1)
         if x.ndim != 1 or y.ndim != 2 or y.shape[1] != len(x):
             raise DataError(f"the axis has {x.size} points but the values have shape {y.shape}")
-        if len(x) < 2 or not len(y):
-            raise DataError(f"there is no spectrum: {len(y)} rows of {len(x)} points")
+        count = len(y)
+        if len(x) < 2 or count == 0:
+            raise DataError(f"there is no spectrum: {count} rows of {len(x)} points")
         if self.x_unit not in X_UNITS:
             raise DataError(unknown("axis unit", self.x_unit, X_UNITS))
         if self.y_kind not in Y_KINDS:
             raise DataError(unknown("signal kind", self.y_kind, Y_KINDS))
-        if not np.isfinite(x).all():
-            raise DataError("the axis has a missing or infinite position")
-        if not (x[1:] > x[:-1]).all():
-            order = np.argsort(x, kind="stable")
-            x, y = x[order], y[:, order]
-            if (repeats := x[1:] == x[:-1]).any():
-                raise DataError(f"the axis has {x[1:][repeats][0]:g} more than once")
-        ids = _ids(self.ids, len(y))
-        scans = tuple(self.scans) or (Scan(),) * len(y)
-        if len(scans) != len(y):
-            raise DataError(f"there are {len(y)} spectra but details of {len(scans)} scans")
-        numbered = self.numbered or not len(self.ids)
-        vars(self).update(x=x, y=np.ascontiguousarray(y), ids=ids, scans=scans, numbered=numbered)
+        if not _is_finite_and_ascending(x):
+            x, y = _sorted_by_axis(x, y)
+        ids = _sample_ids(self.ids, count)
+        scans = tuple(self.scans) or (_BLANK_SCAN,) * count
+        if len(scans) != count:
+            raise DataError(f"there are {count} spectra but details of {len(scans)} scans")
+
+        # The class is frozen, and this is how a dataclass stores what it has converted.
+        if len(self.ids) == 0:
+            object.__setattr__(self, "numbered", True)
+        object.__setattr__(self, "x", x)
+        object.__setattr__(self, "y", np.ascontiguousarray(y))
+        object.__setattr__(self, "ids", ids)
+        object.__setattr__(self, "scans", scans)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Sequence[int] | Indices | Mask) -> Self:
-        """The spectra at these row positions, or where a mask is true."""
+        """Pick spectra by position.
+
+        Parameters
+        ----------
+        rows : sequence of int, or boolean array of shape (spectra,)
+            Row positions, counted from 0, or a mask that is true for each row to keep.
+
+        Returns
+        -------
+        Spectra
+            Those rows, with their IDs and scans.
+        """
         if np.asarray(rows).dtype == bool:
             rows = np.arange(len(self))[np.asarray(rows)]
-        ids, scans = [self.ids[row] for row in rows], [self.scans[row] for row in rows]
+        ids = [self.ids[row] for row in rows]
+        scans = [self.scans[row] for row in rows]
         return replace(self, y=self.y[np.asarray(rows, dtype=np.intp)], ids=ids, scans=scans)
 
     def select(self, ids: Sequence[str]) -> Self:
-        """Every scan of these samples, in the order of `ids`."""
-        rows, ids = rows_by_id(self.ids), [ids] if isinstance(ids, str) else ids
-        if missing := [each for each in ids if each not in rows]:
-            raise DataError(f'there is no spectrum of sample "{missing[0]}"')
-        return self.take([row for each in ids for row in rows[each]])
+        """Pick spectra by sample.
+
+        Parameters
+        ----------
+        ids : str or sequence of str
+            The sample IDs.
+
+        Returns
+        -------
+        Spectra
+            Every scan of these samples, in the order of `ids`.
+
+        Raises
+        ------
+        DataError
+            If a sample has no spectrum.
+        """
+        if isinstance(ids, str):
+            ids = [ids]
+        rows_of_sample = rows_by_id(self.ids)
+        rows = []
+        for sample_id in ids:
+            if sample_id not in rows_of_sample:
+                raise DataError(f'there is no spectrum of sample "{sample_id}"')
+            rows += rows_of_sample[sample_id]
+        return self.take(rows)
 
 
 @dataclass(frozen=True, eq=False)
 class References:
-    """Laboratory values by sample.
+    """Laboratory values by sample. `len` gives the number of rows.
 
-    `values` holds each numeric column, with NaN where a value is missing. `texts` holds every column as
-    it was written, where there was a file, so that class labels and entries such as "<0.1" are kept.
+    Parameters
+    ----------
+    values : mapping of str to array of shape (rows,)
+        Each numeric column by its name, with NaN where a value is missing.
+    ids : sequence of str, optional
+        The sample ID of each row. By default, "1", "2" and so on.
+    units : mapping of str to str, optional
+        The unit of each column that has one, such as "%".
+    texts : mapping of str to sequence of str, optional
+        Each column as it was written, so that class labels and entries such as "<0.1" are kept.
+    numbered : bool
+        Whether the IDs are only row numbers. It becomes true where no `ids` are given.
+
+    Raises
+    ------
+    DataError
+        If there is no column, or the columns and IDs differ in length.
     """
 
     values: Mapping[str, Vector]
@@ -109,8 +205,10 @@ class References:
         lengths = {len(column) for column in values.values()} | {len(column) for column in self.texts.values()}
         if len(lengths) != 1:
             raise DataError("reference values need at least one column, and columns of one length")
-        numbered = self.numbered or not len(self.ids)
-        vars(self).update(values=values, ids=_ids(self.ids, lengths.pop()), numbered=numbered)
+        if len(self.ids) == 0:
+            object.__setattr__(self, "numbered", True)
+        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "ids", _sample_ids(self.ids, lengths.pop()))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -125,13 +223,14 @@ def rows_by_id(ids: Sequence[str]) -> dict[str, list[int]]:
 
 
 def ids_where(ids: Sequence[str], chosen: Mask) -> list[str]:
+    """The IDs of the rows where the mask is true."""
     return list(compress(ids, chosen.tolist()))
 
 
 def usable_rows(y: Matrix) -> Mask:
     """Which spectra have neither NaN nor the huge values that instruments write for a failed point."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(np.vecdot(y, y) < 1e40)
+        return np.asarray(np.vecdot(y, y) < _MOST_SUM_OF_SQUARES)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -141,9 +240,32 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def _ids(given: Sequence[str], count: int) -> tuple[str, ...]:
-    given = [given] if isinstance(given, str) and given else given  # one ID, not its letters
-    ids = tuple(map(str, given if len(given) else range(1, count + 1)))
-    if len(ids) != count:
-        raise DataError(f"there are {count} rows but {len(ids)} sample IDs")
-    return ids
+def _is_finite_and_ascending(x: Vector) -> bool:
+    """Every file pays for this, so it takes one pass: NaN fails a comparison, and infinity can only be at an end."""
+    rises = x[1:] > x[:-1]
+    # On a few hundred points, `all` takes three times as long as counting.
+    return np.count_nonzero(rises) == len(rises) and math.isfinite(x[0]) and math.isfinite(x[-1])
+
+
+def _sorted_by_axis(x: Vector, y: Matrix) -> tuple[Vector, Matrix]:
+    # Wavenumbers usually descend.
+    if _is_finite_and_ascending(x[::-1]):
+        return x[::-1].copy(), y[:, ::-1]
+    if not np.isfinite(x).all():
+        raise DataError("the axis has a missing or infinite position")
+    order = np.argsort(x, kind="stable")
+    x = x[order]
+    repeated = x[1:][x[1:] == x[:-1]]
+    if len(repeated):
+        raise DataError(f"the axis has {repeated[0]:g} more than once")
+    return x, y[:, order]
+
+
+def _sample_ids(given: Sequence[str], count: int) -> tuple[str, ...]:
+    if len(given) == 0:
+        return tuple(map(str, range(1, count + 1)))
+    if isinstance(given, str):
+        given = [given]  # one ID, not its letters
+    if len(given) != count:
+        raise DataError(f"there are {count} rows but {len(given)} sample IDs")
+    return tuple(map(str, given))

@@ -13,7 +13,9 @@ from nird.model.model import Model
 from nird.model.transfer import Transfer
 from nird.plugin_api.options import describe_options
 
+_ZIP_SIGNATURE = b"PK\3\4"
 _ZIP_HEADER_BYTES = 30
+_MANIFEST_KEYS = ("fingerprint", "created_at", "nird_version", "format_version")
 
 
 def is_artifact(path: Path) -> bool:
@@ -21,26 +23,26 @@ def is_artifact(path: Path) -> bool:
     if not path.is_file():
         return False
     with about(path), path.open("rb") as file:
-        return file.read(_ZIP_HEADER_BYTES).startswith(b"PK\3\4") and file.read(len(MANIFEST)) == MANIFEST.encode()
+        header = file.read(_ZIP_HEADER_BYTES)
+        first_name = file.read(len(MANIFEST))
+    return header.startswith(_ZIP_SIGNATURE) and first_name == MANIFEST.encode()
 
 
 def describe(path: Path) -> dict[str, Any]:
+    """What a model or transfer file holds and when it was made, ready for JSON."""
     with about(path):
         artifact = load(path, Artifact)
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-    made = {
-        "kind": artifact.kind,
-        **{key: manifest.get(key) for key in ("fingerprint", "created_at", "nird_version", "format_version")},
-    }
+    origin = {"kind": artifact.kind} | {key: manifest.get(key) for key in _MANIFEST_KEYS}
     if isinstance(artifact, Transfer):
-        names = list(artifact.properties)
-        return made | artifact.summary() | {"y_kind": artifact.y_kind, "properties": names}
+        return origin | artifact.summary() | {"y_kind": artifact.y_kind, "properties": list(artifact.properties)}
     assert isinstance(artifact, Model)
-    return made | describe_model(artifact)
+    return origin | describe_model(artifact)
 
 
 def describe_model(model: Model) -> dict[str, Any]:
+    """A model's axis, calibration set and figures, ready for JSON."""
     return {
         "n_points": len(model.x),
         "x_range": [float(model.x[0]), float(model.x[-1])],
@@ -58,35 +60,48 @@ def is_optimistic(figures: Mapping[str, Any]) -> bool:
 
 
 def describe_ranges(ranges: Iterable[Sequence[float]]) -> str:
+    """Ranges of the axis as the command line takes them, such as "1100:1400 1600:2400"."""
     return " ".join(f"{low:.6g}:{high:.6g}" for low, high in ranges)
 
 
 def ranking_rows(search: Mapping[str, Any]) -> list[list[object]]:
-    return [
-        [" ".join(each["preprocess"]) or "none", describe_ranges(each["ranges"]), each["components"], each["rmsecv"]]
-        for each in search["ranking"]
-    ]
+    """A row for each candidate of a search: preprocessing, ranges, factors and RMSECV."""
+    rows: list[list[object]] = []
+    for candidate in search["ranking"]:
+        steps = _describe_steps(candidate["preprocess"])
+        ranges = describe_ranges(candidate["ranges"])
+        rows.append([steps, ranges, candidate["components"], candidate["rmsecv"]])
+    return rows
 
 
 def recipe(figures: Mapping[str, Any]) -> dict[str, object]:
     """How one property's model was made, by label."""
     lines = {
         "Range": describe_ranges(figures["ranges"]),
-        "Preprocessing": " ".join(figures["preprocess"]) or "none",
+        "Preprocessing": _describe_steps(figures["preprocess"]),
         "Factors": figures.get("components"),
         "Validation": "leave-one-out" if figures.get("cv") == "loo" else figures.get("cv"),
     }
     if "classes" in figures:
         lines["Classes"] = ", ".join(figures["classes"])
-        lines["Method"] = (
-            f"{figures['method']} {describe_options(figures['options'])}, {figures['scaling']} intensities"
-        )
+        options = describe_options(figures["options"])
+        lines["Method"] = f"{figures['method']} {options}, {figures['scaling']} intensities"
         lines["Cross terms"] = len(figures["cross_terms"])
-    if search := figures.get("search"):
+    search = figures.get("search")
+    if search:
         lines["Search"] = f"the best of {search['tried']} candidates; nested error {search['nested_rmsecv']:.4g}"
-    if selection := figures.get("selection"):
-        method = f"{selection['method']} {describe_options(selection['options'])}".strip()
-        runs = f", the best of {selection['runs']} runs" if selection["runs"] > 1 else ""
-        lines["Selection"] = f"{len(selection['selected'])} variables by {method}{runs}"
-    lines |= {"Outliers kept": ", ".join(figures.get("outliers", ())), "Removed": ", ".join(figures.get("removed", ()))}
+    if figures.get("selection"):
+        lines["Selection"] = _describe_selection(figures["selection"])
+    lines["Outliers kept"] = ", ".join(figures.get("outliers", ()))
+    lines["Removed"] = ", ".join(figures.get("removed", ()))
     return {label: value for label, value in lines.items() if value}
+
+
+def _describe_steps(steps: Sequence[str]) -> str:
+    return " ".join(steps) or "none"
+
+
+def _describe_selection(selection: Mapping[str, Any]) -> str:
+    method = f"{selection['method']} {describe_options(selection['options'])}".strip()
+    runs = f", the best of {selection['runs']} runs" if selection["runs"] > 1 else ""
+    return f"{len(selection['selected'])} variables by {method}{runs}"

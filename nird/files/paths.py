@@ -25,7 +25,10 @@ def escaped_name(path: AnyPath | bytes) -> str:
 
 
 def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The files that are not ignored, in sorted order and through all subfolders."""
+    """The files that are not ignored, in sorted order and through all subfolders.
+
+    `above` holds the real paths of the folders that the search came through.
+    """
     real = folder.resolve()
     if real in above:  # a link back up
         return

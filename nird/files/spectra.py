@@ -2,16 +2,14 @@
 
 import os
 import stat
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from datetime import UTC, datetime
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from nird.data.alignment import align
+from nird.data.concatenation import concatenate
 from nird.data.exports import Exports, export_of
 from nird.data.source import DEFAULT_SETTINGS, MAX_FILE_BYTES, ReadSettings, Source
 from nird.data.spectra import References, Spectra
@@ -20,6 +18,79 @@ from nird.files.content import UnknownFormat, read_source, read_source_reference
 from nird.files.paths import AnyPath, escaped_name, files_in
 from nird.plugin_api.contracts import Reader
 from nird.plugin_api.registry import Registry
+
+_SETTING_NAMES = tuple(field.name for field in fields(ReadSettings))
+_TOO_LARGE = f"it is larger than {MAX_FILE_BYTES:,} bytes, the limit"
+
+
+def read_spectra(*paths: AnyPath | Iterable[AnyPath], registry: Registry | None = None, **settings: Any) -> Spectra:
+    """Read files and folders as one set of spectra.
+
+    Parameters
+    ----------
+    *paths : path or iterable of paths
+        Files of any format that nird reads, and folders, which are searched in sorted order through all
+        subfolders. "FILE:NAME" picks one variable, block or column of a file that holds several.
+    registry : Registry, optional
+        The plugins to read with. Pass one to use a plugin folder, or to save time over many calls.
+    **settings
+        What the files may not say about themselves: `format`, `x_unit`, `y_kind`, `encoding`, `block`,
+        `timezone`, `id_pattern` and `max_spectra`. `ReadSettings` explains each.
+
+    Returns
+    -------
+    Spectra
+        All of them, resampled where needed to the axis that most of them have. A scan that a folder holds in
+        several files comes once.
+
+    Raises
+    ------
+    DataError
+        If a file cannot be read, or does not fit the others. The message names it.
+    UsageError
+        If no path is given, or a setting is wrong.
+    """
+    parts = []
+    for outcome in read_files(_flattened(paths), registry or Registry(), _checked_settings(settings)):
+        if isinstance(outcome, NirdError):
+            raise outcome
+        parts.append(outcome)
+    if not parts:
+        raise UsageError("no files of spectra were given")
+    return parts[0] if len(parts) == 1 else concatenate(parts)
+
+
+def read_references(path: AnyPath, *, registry: Registry | None = None, **settings: Any) -> References:
+    """Read the laboratory values in a file.
+
+    Parameters
+    ----------
+    path : path
+        A table with a row for each sample and a column for each property, or another format that holds reference
+        values. "FILE:NAME" picks one variable or block of a file that holds several.
+    registry : Registry, optional
+        The plugins to read with.
+    **settings
+        What the file may not say about itself, such as `format`, `encoding` or `block`. See `ReadSettings`.
+
+    Returns
+    -------
+    References
+        Its columns, as numbers and as they were written.
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read, or holds no reference values.
+    UsageError
+        If a setting is wrong.
+    """
+    file, file_settings = _split_block(path, _checked_settings(settings))
+    registry = registry or Registry()
+    name = escaped_name(file)
+    with about(name):
+        source = _load(file, name, file_settings, allow_pipe=True)
+        return read_source_references(source, registry)
 
 
 def read_files(
@@ -30,109 +101,84 @@ def read_files(
     Of the files in a folder that hold one and the same scan, only the first is given.
     """
     if settings.format:
-        registry.get(Reader, settings.format)
+        registry.get(Reader, settings.format)  # a wrong name is refused once, not for each file
     for given in paths:
-        path, own_settings = _with_block(given, settings)
-        found = list(files_in(path)) if os.path.isdir(path) else [path]  # noqa: PTH112
-        if not found:
-            yield DataError(f"{escaped_name(path)}: the folder holds no files")
-        exports = Exports()
-        for file in found:
-            item: Spectra | NirdError
-            try:
-                with about(escaped_name(file)):
-                    item = read_source(_load(file, own_settings, allow_pipe=file is path), registry)
-            except NirdError as error:
-                item = error
-            if isinstance(item, NirdError):
-                # Such as the instrument's own raw file beside its export.
-                if not (isinstance(item.__cause__, UnknownFormat) and exports.has_scan_of(export_of(file.name, None))):
-                    yield item
-            elif len(item) > 1 or len(found) == 1:
-                yield item
-            elif not exports.has_scan_of(export := export_of(file.name, item)):
-                exports.add(export)
-                yield item
+        path, path_settings = _split_block(given, settings)
+        if os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where access is denied)
+            yield from _read_folder(path, registry, path_settings)
+        else:
+            yield _read_file(path, registry, path_settings, allow_pipe=True)
 
 
-def read_spectra(*paths: AnyPath | Iterable[AnyPath], registry: Registry | None = None, **settings: Any) -> Spectra:
-    """Files and folders as one set of spectra, on their commonest axis. `settings`: see ReadSettings."""
-    flat = [path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)]
-    parts = []
-    for item in read_files(flat, registry or Registry(), _settings(settings)):
-        if isinstance(item, NirdError):
-            raise item
-        parts.append(item)
-    if not parts:
-        raise UsageError("no files of spectra were given")
-    return parts[0] if len(parts) == 1 else _joined(parts)
+def _read_folder(folder: Path, registry: Registry, settings: ReadSettings) -> Iterator[Spectra | NirdError]:
+    files = list(files_in(folder))
+    if not files:
+        yield DataError(f"{escaped_name(folder)}: the folder holds no files")
+    seen = Exports()
+    for file in files:
+        outcome = _read_file(file, registry, settings, allow_pipe=False)
+        if isinstance(outcome, NirdError):
+            # Such as the instrument's own raw file beside its export.
+            if isinstance(outcome.__cause__, UnknownFormat) and seen.has_scan_of(export_of(file.name, None)):
+                continue
+        elif len(outcome) == 1 and len(files) > 1:
+            export = export_of(file.name, outcome)
+            if seen.has_scan_of(export):
+                continue
+            seen.add(export)
+        yield outcome
 
 
-def read_references(path: AnyPath, *, registry: Registry | None = None, **settings: Any) -> References:
-    """The laboratory values in a file."""
-    file, own_settings = _with_block(path, _settings(settings))
-    registry = registry or Registry()
-    with about(escaped_name(file)):
-        source = _load(file, own_settings, allow_pipe=True)
-        return read_source_references(source, registry)
+def _read_file(path: Path, registry: Registry, settings: ReadSettings, *, allow_pipe: bool) -> Spectra | NirdError:
+    name = escaped_name(path)
+    try:
+        with about(name):
+            return read_source(_load(path, name, settings, allow_pipe=allow_pipe), registry)
+    except NirdError as error:
+        return error
 
 
-def _settings(given: dict[str, Any]) -> ReadSettings:
+def _load(path: Path, name: str, settings: ReadSettings, *, allow_pipe: bool) -> Source:
+    status = path.stat()
+    if status.st_size > MAX_FILE_BYTES:
+        raise DataError(_TOO_LARGE)
+    # Opening a folder that could not be listed gives the reason.
+    if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
+        with FileIO(path) as file:
+            data = file.readall()
+    elif allow_pipe and stat.S_ISFIFO(status.st_mode):
+        with path.open("rb") as pipe:
+            data = pipe.read(MAX_FILE_BYTES + 1)
+    else:
+        raise DataError("it is not a regular file")
+    if len(data) > MAX_FILE_BYTES:
+        raise DataError(_TOO_LARGE)
+    modified_at = datetime.fromtimestamp(status.st_mtime, UTC).astimezone()
+    return Source(name, data, settings, modified_at)
+
+
+def _flattened(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[AnyPath]:
+    paths: list[AnyPath] = []
+    for argument in arguments:
+        if isinstance(argument, (str, os.PathLike)):
+            paths.append(argument)
+        else:
+            paths.extend(argument)
+    return paths
+
+
+def _checked_settings(given: dict[str, Any]) -> ReadSettings:
     if not given:
         return DEFAULT_SETTINGS
-    known = [field.name for field in fields(ReadSettings)]
-    if wrong := [name for name in given if name not in known]:
-        raise UsageError(unknown("setting", wrong[0], known))
+    for name in given:
+        if name not in _SETTING_NAMES:
+            raise UsageError(unknown("setting", name, _SETTING_NAMES))
     return ReadSettings(**given)
 
 
-def _with_block(given: AnyPath, settings: ReadSettings) -> tuple[Path, ReadSettings]:
+def _split_block(given: AnyPath, settings: ReadSettings) -> tuple[Path, ReadSettings]:
     """Split FILE:NAME, unless a file has that very name."""
     file, _, block = os.fspath(given).rpartition(":")
     if file and block and not os.path.lexists(given) and os.path.isfile(file):  # noqa: PTH113
         return Path(file), replace(settings, block=block)
     return Path(given), settings
-
-
-def _load(path: Path, settings: ReadSettings, *, allow_pipe: bool) -> Source:
-    status = path.stat()
-    mode = status.st_mode
-    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or (allow_pipe and stat.S_ISFIFO(mode))):
-        raise DataError("it is not a regular file")
-    too_large = f"it is larger than {MAX_FILE_BYTES:,} bytes, the limit"
-    if status.st_size > MAX_FILE_BYTES:
-        raise DataError(too_large)
-    with path.open("rb", buffering=0 if stat.S_ISREG(mode) else -1) as file:
-        data = file.read() if stat.S_ISREG(mode) else file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise DataError(too_large)
-    return Source(escaped_name(path), data, settings, datetime.fromtimestamp(status.st_mtime, UTC).astimezone())
-
-
-def _joined(parts: Sequence[Spectra]) -> Spectra:
-    numbered = [part for part in parts if part.numbered]
-    if 0 < len(numbered) < len(parts):
-        raise DataError(f"{numbered[0].scans[0].file}: its rows have no sample IDs, but the other files have")
-    keys = [part.x.tobytes() for part in parts]
-    axes: Counter[bytes] = Counter()
-    for key, part in zip(keys, parts, strict=True):
-        axes[key] += len(part)
-    commonest = axes.most_common(1)[0][0]
-    on_it = [part for key, part in zip(keys, parts, strict=True) if key == commonest]
-    # What any file states holds for all, so that stated kinds that differ are converted or refused.
-    target = replace(
-        on_it[0],
-        x_unit=next((part.x_unit for part in on_it if part.x_unit != "unknown"), "unknown"),
-        y_kind=next((part.y_kind for part in (*on_it, *parts) if part.y_kind != "unknown"), "unknown"),
-    )
-    blocks = []
-    for part in parts:
-        with about(part.scans[0].file):
-            blocks.append(align(part, target.x, target.x_unit, target.y_kind))
-    return replace(
-        target,
-        y=np.concatenate(blocks),
-        ids=() if numbered else [each for part in parts for each in part.ids],
-        scans=[scan for part in parts for scan in part.scans],
-        format=", ".join(dict.fromkeys(part.format for part in parts)),
-    )
