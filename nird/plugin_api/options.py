@@ -12,15 +12,21 @@ P = TypeVar("P", bound=Plugin)
 
 
 def option_fields(plugin: type[Any]) -> dict[str, Field[Any]]:
-    return {each.name: each for each in fields(plugin) if each.init} if is_dataclass(plugin) else {}
+    """The options that a plugin class declares, by name."""
+    if not is_dataclass(plugin):
+        return {}
+    return {field.name: field for field in fields(plugin) if field.init}
 
 
 def options_of(plugin: Plugin) -> dict[str, Any]:
+    """The value of each of a plugin's options."""
     return {name: getattr(plugin, name) for name in option_fields(type(plugin))}
 
 
 def describe_options(options: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={f'{value:g}' if isinstance(value, float) else value}" for name, value in options.items())
+    """Options as the command line takes them, such as "noise=0.5 bias=True"."""
+    words = [f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in options.items()]
+    return " ".join(words)
 
 
 def checked_options(plugin: type[Plugin], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,8 +41,9 @@ def checked_options(plugin: type[Plugin], options: Mapping[str, Any]) -> dict[st
         try:
             checked[name] = _adapter(plugin, name).validate_python(value)
         except ValidationError as error:
-            problem = error.errors()[0]["msg"]
-            raise UsageError(f"{plugin.name} option {name}: {problem[0].lower()}{problem[1:]}; got {value!r}") from None
+            sentence = error.errors()[0]["msg"]
+            problem = sentence[0].lower() + sentence[1:]
+            raise UsageError(f"{plugin.name} option {name}: {problem}; got {value!r}") from None
     return checked
 
 
@@ -44,7 +51,8 @@ def configure(plugin: type[P], options: Mapping[str, Any]) -> P:
     """The plugin with these options."""
     checked = checked_options(plugin, options)
     for name, declared in option_fields(plugin).items():
-        if name not in checked and declared.default is MISSING and declared.default_factory is MISSING:
+        is_required = declared.default is MISSING and declared.default_factory is MISSING
+        if is_required and name not in checked:
             raise UsageError(f"{plugin.name} needs the option {name}")
     try:
         return plugin(**checked)

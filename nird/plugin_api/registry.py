@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from hashlib import sha256
 from importlib import import_module, metadata, util
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import pluggy
@@ -20,10 +21,13 @@ from nird.plugin_api.outputs import Output
 
 P = TypeVar("P", bound=Plugin)
 
-SHIPPED = "nird"
+SHIPPED = "nird"  # the origin of the plugins that come with nird
+FILE_MODULE_PREFIX = "nird_plugin_"
 
 
 class Kind(NamedTuple):
+    """What messages call one kind of plugin, and the hook that provides it."""
+
     label: str
     hook: str
 
@@ -37,6 +41,8 @@ KINDS: dict[type[Any], Kind] = {
 
 
 class Entry(NamedTuple):
+    """A plugin, and where it came from: `SHIPPED`, an entry point or a file."""
+
     plugin: type[Any]
     origin: str
 
@@ -46,13 +52,30 @@ class Registry:
 
     Parameters
     ----------
-    plugin_dirs
+    plugin_dirs : iterable of paths, optional
         Folders whose `*.py` files are plugins. Those in NIRD_PLUGIN_DIRS are searched after them.
+
+    Attributes
+    ----------
+    plugin_dirs : tuple of Path
+        All the folders that were searched.
+    entries : dict
+        Each plugin with its origin, by contract and then by name.
+    broken : dict of str to str
+        The error of each origin that did not load. It hides no other plugin.
+
+    Raises
+    ------
+    UsageError
+        If a folder does not exist.
+    PluginError
+        If two plugins of one kind have the same name.
     """
 
     def __init__(self, plugin_dirs: Iterable[str | os.PathLike[str]] = ()) -> None:
         from_environment = filter(None, os.environ.get("NIRD_PLUGIN_DIRS", "").split(os.pathsep))
-        self.plugin_dirs = tuple(dict.fromkeys(Path(each).resolve() for each in (*plugin_dirs, *from_environment)))
+        folders = [Path(folder).resolve() for folder in (*plugin_dirs, *from_environment)]
+        self.plugin_dirs = tuple(dict.fromkeys(folders))
         self.entries: dict[type[Any], dict[str, Entry]] = {contract: {} for contract in KINDS}
         self.broken: dict[str, str] = {}
         manager = _manager()
@@ -66,15 +89,47 @@ class Registry:
                 self._add(contract, Entry(plugin, origin))
 
     def get(self, contract: type[P], name: str) -> type[P]:
-        """The plugin of this `name` that fulfils the `contract`, such as `nird.TransferMethod`."""
+        """Look a plugin up by its name.
+
+        Parameters
+        ----------
+        contract : type
+            Its kind: `nird.TransferMethod`, `nird.Selector`, `nird.Reader` or `nird.Output`.
+        name : str
+            What users call it. It is also tried in lower case.
+
+        Returns
+        -------
+        type
+            The plugin's class.
+
+        Raises
+        ------
+        UsageError
+            If there is none. The message gives the closest name, and any plugin that did not load.
+        """
         entries = self.entries[contract]
-        if entry := entries.get(name) or entries.get(name.lower()):
+        entry = entries.get(name) or entries.get(name.lower())
+        if entry:
             return entry.plugin
         broken = "".join(f" ({origin} did not load: {error})" for origin, error in self.broken.items())
         raise UsageError(unknown(KINDS[contract].label, name, entries) + broken)
 
     def get_or_preferred(self, contract: type[P], name: str | None) -> type[P]:
-        """As `get`, but without a `name`, the first plugin of the `contract` that declares itself preferred."""
+        """Look a plugin up by its name, or take the default of its kind.
+
+        Parameters
+        ----------
+        contract : type
+            `nird.TransferMethod` or `nird.Selector`.
+        name : str or None
+            As for `get`. None stands for the first plugin that declares itself preferred.
+
+        Returns
+        -------
+        type
+            The plugin's class.
+        """
         if name is not None:
             return self.get(contract, name)
         return next(filter(is_preferred, self.all(contract)))
@@ -85,13 +140,26 @@ class Registry:
         return next(method for method in self.all(TransferMethod) if method.is_baseline)
 
     def all(self, contract: type[P]) -> list[type[P]]:
-        """Every plugin that fulfils the `contract`, shipped ones first."""
+        """List the plugins of one kind.
+
+        Parameters
+        ----------
+        contract : type
+            `nird.TransferMethod`, `nird.Selector`, `nird.Reader` or `nird.Output`.
+
+        Returns
+        -------
+        list of type
+            Their classes, shipped ones first.
+        """
         return [entry.plugin for entry in self.entries[contract].values()]
 
     @cached_property
     def readers(self) -> list[Reader]:
         """One of each reader, in the order in which they are asked: users' own first, generic ones last."""
-        entries = sorted(self.entries[Reader].values(), key=lambda e: (e.plugin.generic, e.origin == SHIPPED))
+        entries = sorted(
+            self.entries[Reader].values(), key=lambda entry: (entry.plugin.generic, entry.origin == SHIPPED)
+        )
         return [entry.plugin() for entry in entries]
 
     def _add(self, contract: type[Any], entry: Entry) -> None:
@@ -103,6 +171,7 @@ class Registry:
             )
 
     def _sources(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        """Each origin of plugins, with a call that loads its module."""
         shipped = import_module("nird.plugins")
         for module in pkgutil.walk_packages(shipped.__path__, "nird.plugins."):
             if not module.ispkg:
@@ -118,15 +187,23 @@ class Registry:
 
 def load_file(path: Path) -> ModuleType:
     """Run a plugin file as a module of its own."""
-    name = f"nird_plugin_{sha256(os.fsencode(path)).hexdigest()[:8]}_{path.stem}"
-    spec = util.spec_from_file_location(name, path)
-    if spec is None:
-        raise PluginError(f"{path} is not a Python file")
-    # Dataclasses look their module up by name.
-    module = sys.modules[name] = util.module_from_spec(spec)
-    # From the source each time: cached bytecode misses an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    # The hash keeps files of one name in two folders apart.
+    path_hash = sha256(os.fsencode(path)).hexdigest()[:8]
+    name = f"{FILE_MODULE_PREFIX}{path_hash}_{path.stem}"
+    loader = _UncachedLoader(name, str(path))
+    spec = util.spec_from_file_location(name, path, loader=loader)
+    assert spec  # it is None only where no loader is given
+    module = util.module_from_spec(spec)
+    sys.modules[name] = module  # dataclasses look their module up by name
+    loader.exec_module(module)
     return module
+
+
+class _UncachedLoader(SourceFileLoader):
+    """Compiles the source each time, since cached bytecode misses an edit made within the same second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def _manager() -> pluggy.PluginManager:
@@ -138,16 +215,15 @@ def _manager() -> pluggy.PluginManager:
 def provided_by(module: object, manager: pluggy.PluginManager | None = None) -> list[tuple[type[Any], type[Any]]]:
     """Each plugin that a module's hooks return, with the contract it fulfils."""
     manager = manager or _manager()
+    provided = []
     # Registered alone, so that a module that raises cannot hide the others.
     try:
         manager.register(module)
         manager.check_pending()
-        provided = [
-            (contract, plugin)
-            for contract, kind in KINDS.items()
-            for plugins in getattr(manager.hook, kind.hook)()
-            for plugin in plugins
-        ]
+        for contract, kind in KINDS.items():
+            call_hook = getattr(manager.hook, kind.hook)
+            for plugins in call_hook():
+                provided += [(contract, plugin) for plugin in plugins]
     finally:
         if manager.is_registered(module):
             manager.unregister(module)
