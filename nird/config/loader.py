@@ -1,39 +1,18 @@
-"""Reading the configuration file, and wording all that is wrong with it at once."""
+"""Reading the configuration file."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
 
-from nird.config.schema import (
-    TRANSFER_FORMS,
-    Checks,
-    Config,
-    Identity,
-    Instrument,
-    Product,
-    Property,
-    Recipe,
-    Replicates,
-    absolute,
-)
-from nird.errors import ConfigError, unknown
+from nird.config.mistakes import describe_error, instrument_mistakes
+from nird.config.schema import Config, absolute
+from nird.errors import ConfigError
 
-MERGE = "tag:yaml.org,2002:merge"
-SECTIONS: dict[object, type[Any]] = {
-    "instruments": Instrument,
-    "products": Product,
-    "<recipe>": Recipe,
-    "properties": Property,
-    "checks": Checks,
-    "identity": Identity,
-    "replicates": Replicates,
-}
-FORM_TAGS = ("<none>", "<file>", "<recipe>", "[key]")
+MERGE_TAG = "tag:yaml.org,2002:merge"
+OPTIONAL_LISTS = ("outputs", "plugin_dirs")
 
 
 class TextLoader(yaml.SafeLoader):
@@ -45,26 +24,30 @@ class TextLoader(yaml.SafeLoader):
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Refuse a key that is given twice, where PyYAML would keep the last."""
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.tag != MERGE:
+            if isinstance(key, yaml.ScalarNode) and key.tag != MERGE_TAG:
                 if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f'"{key.value}" is given twice', key.start_mark)
+                    raise yaml.MarkedYAMLError(problem=f'"{key.value}" is given twice', problem_mark=key.start_mark)
                 seen.add(key.value)
         return node
 
 
 def load_config(path: Path) -> Config:
-    """The configuration, with absolute paths. No file that it names is opened."""
+    """The configuration, with absolute paths. No file that it names is opened.
+
+    One `ConfigError` gives all the mistakes.
+    """
     content = _parse(path)
     # A heading whose entries are all commented out is as good as absent.
-    content = {key: value for key, value in content.items() if value or key not in ("outputs", "plugin_dirs")}
-    problems = list(_missing_choices(content.get("instruments")))
+    content = {key: value for key, value in content.items() if value or key not in OPTIONAL_LISTS}
+    problems = list(instrument_mistakes(content.get("instruments")))
     try:
         config = TypeAdapter(Config).validate_python(content, context=folder_of(path))
     except ValidationError as error:
-        raise refusal(path, [*map(_worded, error.errors()), *problems]) from None
+        raise refusal(path, [*map(describe_error, error.errors()), *problems]) from None
     if problems:
         raise refusal(path, problems)
     return config
@@ -79,10 +62,12 @@ def load_state_dir(path: Path) -> Path:
 
 
 def folder_of(path: Path) -> Path:
+    """The folder at which a configuration file's relative paths start."""
     return absolute(path, Path.cwd()).parent
 
 
 def refusal(path: Path, problems: Sequence[str]) -> ConfigError:
+    """The error for a configuration file, with a line for each distinct problem."""
     return ConfigError("\n".join(f"{path}: {problem}" for problem in dict.fromkeys(problems)))
 
 
@@ -99,46 +84,3 @@ def _parse(path: Path) -> dict[Any, Any]:
     if not isinstance(content, dict):
         raise refusal(path, ["it should hold the keys state_dir and instruments"])
     return content
-
-
-def _missing_choices(instruments: object) -> Iterator[str]:
-    """Checked on the raw content, so that these are reported along with the schema's errors."""
-    for name, given in instruments.items() if isinstance(instruments, dict) else ():
-        if not isinstance(given, dict):
-            continue
-        key, products = f"instruments.{name}", given.get("products")
-        if products is None:
-            if given.get("model") is None:
-                yield f"{key}.model: is required, unless there is a products list"
-            if given.get("transfer") is None:
-                yield f"{key}.transfer: is required; {TRANSFER_FORMS}"
-        elif "model" in given or "transfer" in given:
-            yield f"{key}: with a products list, model and transfer belong to each product"
-        elif given.keys() & {"properties", "replicates", "material"}:
-            yield f"{key}: with a products list, properties, replicates and material belong to each product"
-        for index, product in enumerate(products if isinstance(products, list) else ()):
-            if isinstance(product, dict) and not any(
-                map(product.get, ("pattern", "subfolder", "metadata", "material"))
-            ):
-                yield f'{key}.products.{index}: needs a pattern ("*" for all), subfolder, metadata or material'
-        entries = [each for each in products if isinstance(each, dict)] if isinstance(products, list) else [given]
-        if bool(given.get("identity")) != any(each.get("material") for each in entries):
-            yield f"{key}: identity names a class model, and material the class that a product must be; give both"
-
-
-def _worded(error: ErrorDetails) -> str:
-    location, kind = error["loc"], error["type"]
-    keys = [str(part) for part in location if part not in FORM_TAGS]
-    if kind == "unexpected_keyword_argument":
-        section = next((SECTIONS[part] for part in reversed(location[:-1]) if part in SECTIONS), Config)
-        problem = unknown("key", keys.pop(), (each.name for each in fields(section)))
-    elif kind == "missing":
-        problem = "is required" + (f"; {TRANSFER_FORMS}" if keys[-1] == "transfer" else "")
-    elif kind in ("dataclass_type", "dict_type"):
-        problem = "should hold keys with values"
-    elif kind == "too_short" or error["input"] is None:
-        problem = "is empty" + (f"; {TRANSFER_FORMS}" if kind == "transfer" else "")
-    else:
-        problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        problem += f'; got "{error["input"]}"' if isinstance(error["input"], str) else ""
-    return f"{'.'.join(keys)}: {problem}" if keys else problem

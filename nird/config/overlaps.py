@@ -15,7 +15,8 @@ RESOLVE_SECONDS = 2
 def overlaps(config: Config, output_paths: Mapping[str, Path]) -> Iterator[str]:
     """A sentence for each clash. `output_paths` is keyed by key path."""
     written = {"state_dir": config.state_dir, **output_paths}
-    real = _resolved([*written.values(), *(each.watch for each in config.instruments.values())])
+    watched = [instrument.watch for instrument in config.instruments.values()]
+    real = _resolved([*written.values(), *watched])
     for name, instrument in config.instruments.items():
         for key, path in written.items():
             if real[path].is_relative_to(real[instrument.watch]):
@@ -23,6 +24,10 @@ def overlaps(config: Config, output_paths: Mapping[str, Path]) -> Iterator[str]:
     for (first, path), (second, other) in combinations(output_paths.items(), 2):
         if real[path] == real[other]:
             yield f"{second}: is the same file as {first}"
+    yield from _watched_twice(config, real)
+
+
+def _watched_twice(config: Config, real: Mapping[Path, Path]) -> Iterator[str]:
     for (name, outer), (other_name, inner) in permutations(config.instruments.items(), 2):
         if outer.products or not real[inner.watch].is_relative_to(real[outer.watch]):
             continue

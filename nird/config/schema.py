@@ -15,8 +15,14 @@ MOST_MB = min(MAX_FILE_BYTES, 10**9) // 2**20  # SQLite holds no larger value
 MOST_DECIMALS = 10
 TRANSFER_FORMS = "give a transfer file, a recipe, or none for the master itself"
 
+# pydantic puts the form of a transfer setting into an error's location, so these must not look like keys.
+NONE_TAG = "<none>"
+FILE_TAG = "<file>"
+RECIPE_TAG = "<recipe>"
+
 
 def absolute(path: Path, folder: Path) -> Path:
+    """The `path` as seen from the `folder`, with ~ expanded."""
     # Links stay unresolved: one may be repointed while the daemon runs, or lead to a share that hangs.
     return Path(os.path.normpath(folder / os.path.expanduser(path)))  # noqa: PTH111
 
@@ -27,10 +33,10 @@ def _from_folder(value: object, info: ValidationInfo) -> Path:
     return absolute(Path(value), Path(str(info.context)))
 
 
-def _form(value: object) -> str | None:
+def _transfer_form(value: object) -> str | None:
     if isinstance(value, str):
-        return "<none>" if value.lower() == "none" else "<file>"
-    return "<recipe>" if isinstance(value, dict) else None
+        return NONE_TAG if value.lower() == "none" else FILE_TAG
+    return RECIPE_TAG if isinstance(value, dict) else None
 
 
 def _printable(text: str) -> str:
@@ -41,14 +47,19 @@ def _printable(text: str) -> str:
 
 Location = Annotated[Path, BeforeValidator(_from_folder)]
 Name = Annotated[str, AfterValidator(_printable)]
+Positive = Annotated[float, Field(gt=0)]
 
 
 class Section:
+    """A part of the configuration. It refuses unknown keys, and numbers that are not finite."""
+
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Section):
+    """The standards from which the daemon fits a transfer itself."""
+
     master: Location
     slave: Location
     method: Name | None = None
@@ -57,18 +68,17 @@ class Recipe(Section):
 
 
 TransferSetting = Annotated[
-    Annotated[Literal["none"], BeforeValidator(str.lower), Tag("<none>")]
-    | Annotated[Location, Tag("<file>")]
-    | Annotated[Recipe, Tag("<recipe>")],
-    Discriminator(_form, custom_error_type="transfer", custom_error_message=TRANSFER_FORMS),
+    Annotated[Literal["none"], BeforeValidator(str.lower), Tag(NONE_TAG)]
+    | Annotated[Location, Tag(FILE_TAG)]
+    | Annotated[Recipe, Tag(RECIPE_TAG)],
+    Discriminator(_transfer_form, custom_error_type="transfer", custom_error_message=TRANSFER_FORMS),
 ]
-
-
-Positive = Annotated[float, Field(gt=0)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Property(Section):
+    """The specification, rounding and tolerances of one predicted property."""
+
     lower: float | None = None
     upper: float | None = None
     decimals: Annotated[int, Field(ge=0, le=MOST_DECIMALS)] | None = None
@@ -82,18 +92,24 @@ class Property(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Checks(Section):
+    """Which scans are of check samples, and how often one is due."""
+
     pattern: Name
     every_hours: Positive | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replicates(Section):
+    """How many scans of a sample are averaged, and how close in time they must be."""
+
     count: Annotated[int, Field(ge=2, le=100)]
     within_minutes: Annotated[float, Field(gt=0, le=720)] = 15
 
 
 @dataclass(frozen=True, kw_only=True)
 class Product(Section):
+    """Which of an instrument's spectra go to one model, and through which transfer."""
+
     model: Location
     transfer: TransferSetting
     name: str = ""
@@ -107,12 +123,16 @@ class Product(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class Identity(Section):
+    """The class model that says which material a spectrum is of."""
+
     model: Location
     transfer: TransferSetting
 
 
 @dataclass(frozen=True, kw_only=True)
 class Instrument(ReadSettings, Section):
+    """A watched folder: how its files are read, and what is predicted from them."""
+
     watch: Location
     model: Location | None = None
     transfer: TransferSetting | None = None
@@ -126,7 +146,7 @@ class Instrument(ReadSettings, Section):
     ignore: list[Name] = field(default_factory=list)
     settle_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
     timeout_seconds: Annotated[float, Field(gt=0, le=86400)] = 30
-    silent_after_minutes: Annotated[float, Field(gt=0)] | None = None
+    silent_after_minutes: Positive | None = None
     max_file_mb: Annotated[float, Field(gt=0, le=MOST_MB)] = min(256, MOST_MB)
 
     def __post_init__(self) -> None:
@@ -137,7 +157,8 @@ class Instrument(ReadSettings, Section):
 
     @property
     def settings(self) -> ReadSettings:
-        return ReadSettings(**{each.name: getattr(self, each.name) for each in fields(ReadSettings)})
+        """Only the keys that say how to read a file."""
+        return ReadSettings(**{key.name: getattr(self, key.name) for key in fields(ReadSettings)})
 
     def products_by_key(self) -> dict[str, Product]:
         """Each product by its key path. Without a list there is one, which takes every file.
@@ -149,20 +170,30 @@ class Instrument(ReadSettings, Section):
             for index, product in enumerate(self.products or ())
         }
         if self.model and self.transfer:
-            own = {name: getattr(self, name) for name in ("model", "transfer", "properties", "replicates", "material")}
-            products = {"": Product(**own, pattern="*" if self.material else None)}
+            only_product = Product(
+                model=self.model,
+                transfer=self.transfer,
+                pattern="*" if self.material else None,
+                material=self.material,
+                properties=self.properties,
+                replicates=self.replicates,
+            )
+            products = {"": only_product}
         if self.identity:
-            products[".identity"] = Product(**vars(self.identity), name=IDENTITY)
+            products[".identity"] = Product(model=self.identity.model, transfer=self.identity.transfer, name=IDENTITY)
         return products
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Section):
+    """The whole file."""
+
     state_dir: Location
     instruments: Annotated[dict[Name, Instrument], Field(min_length=1)]
     plugin_dirs: list[Location] = field(default_factory=list)
     outputs: list[dict[str, Any]] = field(default_factory=list)
 
     def require_instrument(self, name: str) -> None:
+        """Raise `UsageError` unless an instrument has this name."""
         if name not in self.instruments:
             raise UsageError(unknown("instrument", name, self.instruments))
