@@ -12,5 +12,6 @@ if __name__ == "__main__":
     try:
         confine(["/dev", *writable_mounts()])
     except OSError as error:
+        # The journal takes <4> for the level of a warning.
         print(f"<4>no Landlock ({error.strerror}): mount the export shares with the option ro", file=sys.stderr)
     os.execv(sys.argv[1], sys.argv[1:])

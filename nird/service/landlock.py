@@ -12,36 +12,75 @@ import struct
 import subprocess
 from contextlib import suppress
 
-CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
-ASK_VERSION, PATH_BENEATH, SET_NO_NEW_PRIVS = 1, 1, 38
-WRITE, MAKE_AND_REMOVE, MOVE, TRUNCATE = 1 << 1, 0x1FF0, 1 << 13, 1 << 14
+# System calls, which have these numbers on every architecture but Alpha and MIPS.
+CREATE_RULESET = 444
+ADD_RULE = 445
+RESTRICT_SELF = 446
+
+# From linux/landlock.h and linux/prctl.h.
+CREATE_RULESET_VERSION = 1
+RULE_PATH_BENEATH = 1
+PR_SET_NO_NEW_PRIVS = 38
+
+# Rights, LANDLOCK_ACCESS_FS_*.
+WRITE_FILE = 1 << 1
+MAKE_AND_REMOVE = 0x1FF0  # REMOVE_DIR to MAKE_SYM
+REFER = 1 << 13  # moving between folders; since version 2
+TRUNCATE = 1 << 14  # since version 3
+FILE_RIGHTS = WRITE_FILE | TRUNCATE  # the others apply only to folders
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 
 def confine(writable: list[str]) -> None:
     """From now on, this process and its children can write only under these paths."""
-    version = _call(CREATE_RULESET, 0, 0, ASK_VERSION)
-    rights = WRITE | MAKE_AND_REMOVE | (MOVE if version >= 2 else 0) | (TRUNCATE if version >= 3 else 0)
-    rules = _call(CREATE_RULESET, struct.pack("=Q", rights), 8, 0)
+    rights = _rights_of_this_kernel()
+    ruleset_attr = struct.pack("=Q", rights)
+    ruleset = _syscall(CREATE_RULESET, ruleset_attr, len(ruleset_attr), 0)
     for path in writable:
         with suppress(OSError):  # some mounts are closed to this user
-            handle = os.open(path, os.O_PATH)
-            allowed = rights if stat.S_ISDIR(os.fstat(handle).st_mode) else rights & (WRITE | TRUNCATE)
-            _call(ADD_RULE, rules, PATH_BENEATH, struct.pack("=Qi", allowed, handle), 0)
-    libc.prctl(*map(ctypes.c_long, (SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
-    _call(RESTRICT_SELF, rules, 0)
+            _allow(ruleset, path, rights)
+    # The kernel asks this of a process without privileges before it may restrict itself.
+    libc.prctl(*map(ctypes.c_long, (PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
+    _syscall(RESTRICT_SELF, ruleset, 0)
 
 
 def writable_mounts() -> list[str]:
+    """The mount points that are writable now, without those that only wait to mount a share."""
     listing = subprocess.check_output(["findmnt", "--json", "--list", "--output=TARGET,FSTYPE,VFS-OPTIONS"])
+    mounts = json.loads(os.fsdecode(listing))["filesystems"]
     # Of mounts at the same place, the last one is on top.
-    mounts = {each["target"]: each for each in json.loads(os.fsdecode(listing))["filesystems"]}
-    return [path for path, each in mounts.items() if each["vfs-options"][:2] == "rw" and each["fstype"] != "autofs"]
+    on_top = {mount["target"]: mount for mount in mounts}
+    return [
+        path for path, mount in on_top.items() if mount["vfs-options"].startswith("rw") and mount["fstype"] != "autofs"
+    ]
 
 
-def _call(*arguments: int | bytes) -> int:
-    answer: int = libc.syscall(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments))
+def _rights_of_this_kernel() -> int:
+    version = _syscall(CREATE_RULESET, 0, 0, CREATE_RULESET_VERSION)
+    rights = WRITE_FILE | MAKE_AND_REMOVE
+    if version >= 2:
+        rights |= REFER
+    if version >= 3:
+        rights |= TRUNCATE
+    return rights
+
+
+def _allow(ruleset: int, path: str, rights: int) -> None:
+    descriptor = os.open(path, os.O_PATH)
+    try:
+        if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            rights &= FILE_RIGHTS
+        path_beneath_attr = struct.pack("=Qi", rights, descriptor)
+        _syscall(ADD_RULE, ruleset, RULE_PATH_BENEATH, path_beneath_attr, 0)
+    finally:
+        os.close(descriptor)
+
+
+def _syscall(*arguments: int | bytes) -> int:
+    c_arguments = [ctypes.c_long(argument) if isinstance(argument, int) else argument for argument in arguments]
+    answer: int = libc.syscall(*c_arguments)
     if answer < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
     return answer
