@@ -12,13 +12,17 @@ class CsvOutput(FileOutput):
     name = "csv"
 
     def header(self) -> bytes:
+        """The names of all the columns."""
         # Without the byte order mark, Excel takes UTF-8 for the local code page.
         return (",".join(COLUMNS) + "\n").encode("utf-8-sig")
 
     def lines(self, results: Sequence[Result], first_line: bytes) -> list[str]:
-        columns = next(csv.reader(first_line.decode("utf-8-sig", "replace").splitlines()), [])
-        if foreign := [name for name in columns if name not in COLUMNS]:
-            raise DataError(f'its header has "{foreign[0][:40]}", which is not a column of results')
+        """A row for each result, in the columns of the file's own header, which a user may have cut down."""
+        header = first_line.decode("utf-8-sig", "replace")
+        columns = next(csv.reader(header.splitlines()), [])
+        for name in columns:
+            if name not in COLUMNS:
+                raise DataError(f'its header has "{name[:40]}", which is not a column of results')
         if "result_id" not in columns:
             raise DataError("its header lacks result_id, without which rows could be lost or repeated")
         return csv_lines(results, columns)
@@ -26,4 +30,5 @@ class CsvOutput(FileOutput):
 
 @hookimpl
 def nird_outputs() -> list[type[Output]]:
+    """Register the output `csv`."""
     return [CsvOutput]

@@ -14,10 +14,32 @@ from .postgresql_table import insert
 if TYPE_CHECKING:
     from psycopg import Connection
 
+MOST_NAME_BYTES = 63  # PostgreSQL cuts a longer name short
+
 
 @dataclass(kw_only=True)
 class PostgresqlOutput(RemoteOutput):
-    """Inserts each result into a table exactly once."""
+    """Inserts each result into a table exactly once.
+
+    Parameters
+    ----------
+    site : str
+        This daemon's name among those that share the table. Required.
+    host : str
+        The server's name or address, or the folder of its Unix socket.
+    port : int
+        The server's port.
+    database : str
+        The database's name. Required.
+    user : str, optional
+        The role to connect as.
+    password_from : str, optional
+        The name of the credential or environment variable that holds the password.
+    schema : str, optional
+        The table's schema. By default, the role's search path decides.
+    table : str
+        The table, which is made if it is missing.
+    """
 
     name = "postgresql"
 
@@ -41,15 +63,19 @@ class PostgresqlOutput(RemoteOutput):
         if "://" in self.database or "=" in self.database:
             raise UsageError("database takes a name, not a connection string; see host, user and password_from")
         for option in ("database", "schema", "table"):
-            if (name := getattr(self, option)) is not None and not (name.isprintable() and 0 < len(name.encode()) < 64):
-                raise UsageError(f"{option} must be a name of 1 to 63 bytes")
+            name = getattr(self, option)
+            if name is not None and not (name.isprintable() and 0 < len(name.encode()) <= MOST_NAME_BYTES):
+                raise UsageError(f"{option} must be a name of 1 to {MOST_NAME_BYTES} bytes")
 
     def destination(self) -> str:
+        """The server, the database and the table."""
         return ascii((self.host.lower(), self.port, self.database, self.schema, self.table))
 
     def send(self, results: Sequence[Result]) -> Iterator[Sequence[Result]]:
+        """Insert all the results in one transaction."""
         import psycopg
 
+        qualified_table = [self.schema, self.table] if self.schema else [self.table]
         try:
             with closing(self._connect()) as connection, self._deadline(connection):
                 encoding = connection.info.parameter_status("server_encoding")
@@ -57,24 +83,16 @@ class PostgresqlOutput(RemoteOutput):
                     raise DataError(f"the database's encoding, {encoding}, cannot hold every sample name; use UTF8")
                 # A stricter level would hide the table that another site made while this one waited for the lock.
                 connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-                self._limit(connection)
-                insert(connection, [*filter(None, [self.schema]), self.table], self.site, results)
+                self._configure_transaction(connection)
+                insert(connection, qualified_table, self.site, results)
                 connection.commit()
         except psycopg.Error as error:
             raise DataError(f"PostgreSQL: {error.diag.message_primary or error}") from None
         yield results
 
     def _connect(self) -> "Connection[Any]":
-        import ssl
-
         import psycopg
 
-        security: dict[str, Any] = {"sslmode": "disable"}
-        if self.encrypts(self.host):
-            # Not sslrootcert=system, which needs libpq 16 and, in psycopg's wheels, is not this system's store.
-            if not (authorities := self.ca_file or ssl.get_default_verify_paths().cafile):
-                raise DataError("this system has no file of certificate authorities; give ca_file")
-            security = {"sslmode": "verify-full", "sslrootcert": str(authorities)}
         return psycopg.connect(
             host=self.host,
             port=self.port,
@@ -85,10 +103,21 @@ class PostgresqlOutput(RemoteOutput):
             client_encoding="UTF8",
             application_name="nird",
             gssencmode="disable",  # it would take precedence over sslmode
-            **security,
+            **self._tls_parameters(),
         )
 
-    def _limit(self, connection: "Connection[Any]") -> None:
+    def _tls_parameters(self) -> dict[str, Any]:
+        import ssl
+
+        if not self.encrypts(self.host):
+            return {"sslmode": "disable"}
+        # Not sslrootcert=system, which needs libpq 16 and, in psycopg's wheels, is not this system's store.
+        authorities = self.ca_file or ssl.get_default_verify_paths().cafile
+        if not authorities:
+            raise DataError("this system has no file of certificate authorities; give ca_file")
+        return {"sslmode": "verify-full", "sslrootcert": str(authorities)}
+
+    def _configure_transaction(self, connection: "Connection[Any]") -> None:
         """Make the commit durable, and have the server free the lock if this site drops off the network."""
         connection.execute(
             "SELECT set_config('synchronous_commit', 'on', true), set_config('statement_timeout', %(limit)s, true),"
@@ -126,4 +155,5 @@ class PostgresqlOutput(RemoteOutput):
 
 @hookimpl
 def nird_outputs() -> list[type[Output]]:
+    """Register the output `postgresql`."""
     return [PostgresqlOutput]
