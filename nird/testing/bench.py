@@ -21,7 +21,11 @@ from nird.plugin_api.contracts import Standards, TransferMethod
 from nird.plugin_api.options import describe_options, options_of
 from nird.plugin_api.registry import Entry, Registry
 
-CALIBRATION, STANDARDS, OTHER_STANDARDS, NEW = range(70), range(12), range(12, 24), range(70, 100)
+# Rows of the simulated lab.
+CALIBRATION = range(70)
+STANDARDS = range(12)
+OTHER_STANDARDS = range(12, 24)
+NEW = range(70, 100)
 
 
 class Run(NamedTuple):
@@ -33,6 +37,7 @@ class Run(NamedTuple):
 
 
 def label(plugin: TransferMethod) -> str:
+    """The plugin's options, as the start of a message."""
     return f"with {describe_options(options_of(plugin)) or 'no options'}"
 
 
@@ -45,28 +50,33 @@ def registry_with(method: type[TransferMethod]) -> Registry:
 
 @cache
 def calibrated_lab() -> tuple[SimulatedLab, Model]:
+    """The simulated lab and its master's model, shared by all checks."""
     lab = simulate()
     return lab, calibrate(lab.master.take(CALIBRATION), lab.references)
 
 
 class Bench:
+    """A method with a model, standards and new spectra to try it on. The first check fills `runs`."""
+
     def __init__(self, method: type[TransferMethod], options: Mapping[str, Any]) -> None:
-        self.method, self.options = method, options
+        self.method = method
+        self.options = options
         self.lab, model = calibrated_lab()
         # A copy, which a faulty plugin cannot spoil for the next one.
         self.model = deepcopy(model)
         self.slave = self.lab.slaves["intake"]
         self.references = np.column_stack([self.lab.references.values[name] for name in self.model.names])
-        self.standards = self.pair(STANDARDS)
+        self.standards = self.standards_at(STANDARDS)
         self.spectra: Matrix = read_only(self.slave.y[NEW])
-        self.before = self.inputs()
+        self.digests_before = self.input_digests()
         self.runs: list[Run] = []
 
-    def pair(self, rows: range) -> Standards:
+    def standards_at(self, rows: range) -> Standards:
+        """These rows of the lab, as standards."""
         ids = [self.slave.ids[row] for row in rows]
         return Standards(ids, self.lab.master.y[rows], self.slave.y[rows], self.references[rows])
 
-    def inputs(self) -> dict[str, str]:
+    def input_digests(self) -> dict[str, str]:
         """A digest of each thing that the method is given."""
         standards = self.standards
         paired = {"master": standards.master, "slave": standards.slave, "reference": standards.reference}
@@ -78,6 +88,7 @@ class Bench:
         }
 
     def run(self, plugin: TransferMethod, standards: Standards) -> Run:
+        """Fit the plugin to the standards, and apply it to the new spectra."""
         with about(label(plugin)):
             fitted = fit_method(plugin, standards, self.model)
             return Run(plugin, fitted, apply_method(plugin, fitted, self.model, self.spectra))
@@ -89,6 +100,7 @@ class Bench:
                 yield self.run(plugin, standards)
 
     def fit_transfer(self, method: str, options: Mapping[str, Any]) -> Transfer:
+        """A transfer made the way a user makes one, even if it does not help."""
         return fit_transfer(
             self.model,
             master=self.lab.master,

@@ -12,7 +12,7 @@ from nird.errors import NirdError, PluginError
 from nird.files.artifacts import load_model, load_transfer, save
 from nird.model.model import Model
 from nird.plugin_api.contracts import TransferMethod
-from nird.plugin_api.registry import load_file, provided_by
+from nird.plugin_api.registry import FILE_MODULE_PREFIX, load_file, provided_by
 from nird.testing.bench import registry_with
 
 PATIENCE_SECONDS = 120
@@ -28,13 +28,14 @@ def reload_elsewhere(method: type[TransferMethod], model: Model, files: Sequence
     """Why the transfers do not load and repeat their probes, if they do not."""
     module = sys.modules[method.__module__]
     # A file from a plugin folder, or a script, cannot be imported by its name.
-    by_path = module.__name__.startswith(("nird_plugin_", "__main__"))
+    by_path = module.__name__.startswith((FILE_MODULE_PREFIX, "__main__"))
     source = str(getattr(module, "__file__", "")) if by_path else module.__name__
     with TemporaryDirectory() as folder:
         save(model, Path(folder, "model"))
         for number, data in enumerate(files):
             Path(folder, f"{number}.nird").write_bytes(data)
-        arguments = [json.dumps(list(map(str, sys.path))), folder, source, method.__name__, method.name]
+        import_path = json.dumps([str(entry) for entry in sys.path])
+        arguments = [import_path, folder, source, method.__name__, method.name]
         done = subprocess.run(
             [sys.executable, "-P", "-c", _SCRIPT, *arguments],
             stdin=subprocess.DEVNULL,
@@ -49,13 +50,15 @@ def reload_elsewhere(method: type[TransferMethod], model: Model, files: Sequence
 
 
 def main(folder: str, source: str, class_name: str, name: str) -> None:
+    """In the new process: load each transfer in the `folder`. `source` is the method's file or module."""
     try:
         module = load_file(Path(source)) if source.endswith(".py") else import_module(source)
-        provided = {each.name: each for contract, each in provided_by(module) if contract is TransferMethod}
+        provided = {plugin.name: plugin for contract, plugin in provided_by(module) if contract is TransferMethod}
         method = getattr(module, class_name, None) or provided.get(name)
         if method is None:
             raise PluginError(f"{class_name} cannot be found; define it at the top level of its module")
-        model, registry = load_model(Path(folder, "model")), registry_with(method)
+        model = load_model(Path(folder, "model"))
+        registry = registry_with(method)
         for path in sorted(Path(folder).glob("*.nird")):
             load_transfer(path.read_bytes(), model, registry)
     except NirdError as error:

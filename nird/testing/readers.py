@@ -17,6 +17,7 @@ from nird.plugin_api.registry import Registry
 from nird.testing.report import Finding, Report, outcome
 
 DAMAGED_PLACES = 12
+_OTHER_NAME = "renamed.bin"
 _FOREIGN = {
     "an empty file": b"",
     "one byte": b"#",
@@ -31,10 +32,31 @@ _FOREIGN = {
 
 
 def check_reader(reader: type[Reader], *files: AnyPath) -> Report:
-    """Try a reader on whole, cut and zero-filled copies of files of its format, and on foreign files."""
+    """Check a reader on whole, cut and zero-filled copies of files of its format, and on foreign files.
+
+    Parameters
+    ----------
+    reader : subclass of nird.Reader
+        The class, not an instance.
+    *files : path
+        At least one sound file of its format. The files are not changed.
+
+    Returns
+    -------
+    Report
+        A finding for each check. Call its `require` in a test.
+
+    Raises
+    ------
+    UsageError
+        If no file is given.
+    DataError
+        If a file cannot be opened.
+    """
     if not files:
         raise UsageError("a reader is checked on at least one file of its format")
-    samples, registry = [_sample(file) for file in files], Registry()
+    samples = [_sample(file) for file in files]
+    registry = Registry()
     registry.readers = [reader()]
     findings: list[Finding] = []
     for name, (check, remedy) in CHECKS.items():
@@ -51,14 +73,18 @@ def check_reader(reader: type[Reader], *files: AnyPath) -> Report:
 
 def samples_of(readers: Sequence[type[Reader]], files: Sequence[AnyPath]) -> dict[type[Reader], list[AnyPath]]:
     """Each file goes to the first reader that claims it, or else to the first of all, which then fails."""
-    shares: dict[type[Reader], list[AnyPath]] = {}
+    samples: dict[type[Reader], list[AnyPath]] = {}
     for file in files:
-        claiming = (each for each in readers if len(readers) == 1 or _claims(each(), _sample(file)))
-        shares.setdefault(next(claiming, readers[0]), []).append(file)
-    return shares
+        owner = readers[0]
+        if len(readers) > 1:
+            sample = _sample(file)
+            owner = next((reader for reader in readers if _claims(reader(), sample)), readers[0])
+        samples.setdefault(owner, []).append(file)
+    return samples
 
 
 def same_spectra(one: Spectra, other: Spectra) -> bool:
+    """Whether the axes, values and units are equal. IDs and scans do not count."""
     return (
         np.array_equal(one.x, other.x)
         and np.array_equal(one.y, other.y, equal_nan=True)
@@ -68,24 +94,34 @@ def same_spectra(one: Spectra, other: Spectra) -> bool:
 
 def damaged_places(data: bytes, count: int = DAMAGED_PLACES) -> list[int]:
     """Where to cut: in the header, then evenly. Not at a line end, where a file without a count looks whole."""
-    places = {3, 17, 101, *(len(data) * step // count + 1 for step in range(1, count))}
-    return sorted(at for at in places if at < len(data) and not set(data[at - 1 : at + 1]) & set(b"\r\n"))
+    in_header = {3, 17, 101}
+    evenly = {len(data) * step // count + 1 for step in range(1, count)}
+    return sorted(at for at in in_header | evenly if at < len(data) and not _at_line_end(data, at))
+
+
+def _at_line_end(data: bytes, at: int) -> bool:
+    return data[at - 1] in b"\r\n" or data[at] in b"\r\n"
 
 
 def reads_samples(registry: Registry, samples: Sequence[Source]) -> str | None:
+    """Each sample is read, and is recognised under any name."""
+    reader = registry.readers[0]
     for sample in samples:
-        for name in (sample.name, "renamed.bin"):
-            if not _claims(registry.readers[0], replace(sample, name=name)):
-                return f"it does not recognise {sample.name}" + f" under the name {name}" * (name != sample.name)
+        if not _claims(reader, sample):
+            return f"it does not recognise {sample.name}"
+        if not _claims(reader, replace(sample, name=_OTHER_NAME)):
+            return f"it does not recognise {sample.name} under the name {_OTHER_NAME}"
         with about(sample.name):
             read_source(sample, registry)
     return None
 
 
 def determinism(registry: Registry, samples: Sequence[Source]) -> str | None:
+    """A file reads the same whatever was read before it."""
     # nird uses one instance for file after file.
     firsts = [read_source(sample, registry) for sample in samples]
     for sample, first in reversed(list(zip(samples, firsts, strict=True))):
+        # Copied, since a reader may fill the same arrays again.
         first = replace(first, x=first.x.copy(), y=first.y.copy())
         again = read_source(sample, registry)
         if not same_spectra(first, again) or (first.ids, first.scans) != (again.ids, again.scans):
@@ -94,6 +130,7 @@ def determinism(registry: Registry, samples: Sequence[Source]) -> str | None:
 
 
 def foreign_files(registry: Registry, samples: Sequence[Source]) -> str | None:
+    """Files of other formats are neither claimed nor crashed on."""
     reader = registry.readers[0]
     for what, data in _FOREIGN.items():
         with about(what):
@@ -103,10 +140,12 @@ def foreign_files(registry: Registry, samples: Sequence[Source]) -> str | None:
 
 
 def cut_copies(registry: Registry, samples: Sequence[Source]) -> str | None:
+    """A copy that ends early is refused, or gives the whole spectrum."""
     return next(_misread(registry, samples, zero_filled=False), None)
 
 
 def zero_filled_copies(registry: Registry, samples: Sequence[Source]) -> str | None:
+    """A copy whose end is still zeros is refused, or gives the whole spectrum."""
     return next(_misread(registry, samples, zero_filled=True), None)
 
 
@@ -115,7 +154,9 @@ def _misread(registry: Registry, samples: Sequence[Source], *, zero_filled: bool
         whole = read_source(sample, registry)
         for at in damaged_places(sample.data):
             what = f"{sample.name}, {'zero-filled' if zero_filled else 'cut'} from byte {at}"
-            data = sample.data[:at].ljust(len(sample.data) * zero_filled, b"\0")
+            data = sample.data[:at]
+            if zero_filled:
+                data = data.ljust(len(sample.data), b"\0")
             try:
                 with about(what):
                     found = read_source(replace(sample, data=data), registry)

@@ -10,24 +10,46 @@ from nird.data.spectra import Mask
 from nird.errors import NirdError
 from nird.plugin_api.contracts import Selector
 from nird.plugin_api.options import configure
-from nird.testing.report import Report, outcome
+from nird.testing.report import Finding, Report, outcome
 
-SAMPLES, MOST_FACTORS = 40, 8
+SAMPLES = 40
+MOST_FACTORS = 8
 
 
 def check_selector(selector: type[Selector], /, **options: Any) -> Report:
-    """Run a selector twice with one seed, on simulated spectra."""
-    plugin, lab = configure(selector, options), simulate(samples=SAMPLES)
+    """Check that a selector gives a usable mask, and the same one twice for one seed, on simulated spectra.
+
+    Parameters
+    ----------
+    selector : subclass of nird.Selector
+        The class, not an instance.
+    **options
+        Values for the selector's options.
+
+    Returns
+    -------
+    Report
+        A finding for each check. Call its `require` in a test.
+
+    Raises
+    ------
+    UsageError
+        If an option is wrong.
+    """
+    plugin = configure(selector, options)
+    lab = simulate(samples=SAMPLES)
 
     def select() -> Mask:
-        y, groups = lab.references.values["protein"], list(lab.master.ids)
+        y = lab.references.values["protein"]
+        groups = list(lab.master.ids)
         return select_variables(plugin, lab.master.y, y, groups, MOST_FACTORS, seed=0, repeats=1).variables
 
     try:
-        first, second = select(), select()
+        first = select()
+        second = select()
     except NirdError as error:
         remedy = "Return a boolean for each column of problem.X, and change no input."
         return Report((outcome(selector.name, "mask", str(error), remedy),))
     problem = None if np.array_equal(first, second) else "one seed gave two selections"
     repeatable = outcome(selector.name, "determinism", problem, "Draw only from problem.random, and keep no state.")
-    return Report((outcome(selector.name, "mask", None, ""), repeatable))
+    return Report((Finding(selector.name, "mask", "ok"), repeatable))

@@ -10,7 +10,7 @@ from nird.chemometrics.validation import rms
 from nird.errors import UsageError, about
 from nird.files.artifacts import dumps, load
 from nird.model.artifact import Probes
-from nird.model.transfer import Transfer, Transferred, apply_method
+from nird.model.transfer import Arrays, Transfer, Transferred, apply_method
 from nird.plugin_api.contracts import TransferMethod
 from nird.plugin_api.options import checked_options, options_of, restore
 from nird.plugin_api.registry import Registry
@@ -19,11 +19,14 @@ from nird.testing.fresh_process import reload_elsewhere
 from nird.testing.report import Finding, Report, outcome
 
 # Predictions within this share of RMSECV are the same: it leaves room for rounding alone.
-SAME_PREDICTION, SAME_ABSORBANCE = 1e-4, 1e-6
+SAME_PREDICTION = 1e-4
+SAME_ABSORBANCE = 1e-6
+# A transfer must bring the difference from the master below this share of what it was.
 IMPROVED_RATIO = 0.9
 
 
 def shapes_and_values(bench: Bench) -> str | None:
+    """The method gives finite arrays of the right shape, with or without reference values."""
     bench.runs = list(bench.run_candidates(bench.standards))
     if not bench.runs:
         return f"it refuses {len(bench.standards)} good standards with every candidate"
@@ -36,39 +39,49 @@ def shapes_and_values(bench: Bench) -> str | None:
 
 
 def inputs_unchanged(bench: Bench) -> str | None:
-    changed = [name for name, digest in bench.inputs().items() if digest != bench.before[name]]
+    """The standards, the spectra and the model are as they were."""
+    changed = [name for name, digest in bench.input_digests().items() if digest != bench.digests_before[name]]
     return f"it changed {' and '.join(changed)}" if changed else None
 
 
 def determinism(bench: Bench) -> str | None:
+    """A second fit to the same standards gives the same, whatever was fitted in between."""
     for first in bench.runs:
         plugin = restore(bench.method, options_of(first.plugin))
         # Cross-validation uses one instance for fit after fit.
-        bench.run(plugin, bench.pair(OTHER_STANDARDS))
+        bench.run(plugin, bench.standards_at(OTHER_STANDARDS))
         again = bench.run(plugin, bench.standards)
-        if again.fitted.keys() != first.fitted.keys() or not all(
-            np.array_equal(array, again.fitted[name], equal_nan=True) for name, array in first.fitted.items()
-        ):
+        if not _same_arrays(first.fitted, again.fitted):
             return f"{label(plugin)}, a second fit to the same standards gives other arrays"
-        if change := _change(bench, first.output, again.output):
+        change = _change(bench, first.output, again.output)
+        if change:
             return f"{label(plugin)}, a second run on the same spectra {change}"
     return None
 
 
 def alone_equals_batch(bench: Bench) -> str | None:
+    """A spectrum's result does not depend on those that come with it."""
     for plugin, fitted, _ in bench.runs:
         together = apply_method(plugin, fitted, bench.model, bench.spectra)
         with about(f"{label(plugin)}, on one spectrum"):
-            singly = [apply_method(plugin, fitted, bench.model, each[None]) for each in bench.spectra]
-        if change := _change(bench, together, Transferred(*map(np.vstack, zip(*singly, strict=True)))):
+            singly = [apply_method(plugin, fitted, bench.model, spectrum[None]) for spectrum in bench.spectra]
+        stacked = Transferred(
+            spectra=np.vstack([output.spectra for output in singly]),
+            predictions=np.vstack([output.predictions for output in singly]),
+        )
+        change = _change(bench, together, stacked)
+        if change:
             return f"{label(plugin)}, taking spectra one at a time {change}"
     return None
 
 
 def round_trip(bench: Bench) -> str | None:
-    template, files = bench.fit_transfer(Registry().baseline.name, {}), []
+    """A saved transfer gives the same predictions in a new process."""
+    template = bench.fit_transfer(Registry().baseline.name, {})
+    files = []
     for plugin, fitted, output in bench.runs:
-        options, probes = options_of(plugin), Probes(bench.spectra, output.predictions)
+        options = options_of(plugin)
+        probes = Probes(bench.spectra, output.predictions)
         transfer = replace(template, method=plugin.name, options=options, fitted=fitted, probes=probes)
         try:
             files.append(dumps(transfer))
@@ -81,15 +94,18 @@ def round_trip(bench: Bench) -> str | None:
 
 
 def few_standards(bench: Bench) -> str | None:
+    """With few standards the method works or refuses, but does not crash."""
     # Three are the fewest that nird takes, and holding one out leaves two.
     for count in (5, 3, 2):
         with about(f"on {count} standards"):
-            list(bench.run_candidates(bench.pair(range(count))))
+            list(bench.run_candidates(bench.standards_at(range(count))))
     return None
 
 
 def improvement(bench: Bench) -> str | None:
-    model, transfer = bench.model, bench.fit_transfer(bench.method.name, bench.options)
+    """On new samples, the transfer brings the slave's predictions closer to the master's."""
+    model = bench.model
+    transfer = bench.fit_transfer(bench.method.name, bench.options)
     on_master = model.predict(bench.lab.master.y[NEW])
     before = rms(model.predict(bench.spectra) - on_master, axis=0)
     after = rms(transfer.apply(model, bench.spectra).predictions - on_master, axis=0)
@@ -97,6 +113,12 @@ def improvement(bench: Bench) -> str | None:
         if not new < IMPROVED_RATIO * old:
             return f"{name} on new samples is {new:.3g} from the master's, against {old:.3g} with no transfer"
     return None
+
+
+def _same_arrays(one: Arrays, other: Arrays) -> bool:
+    if one.keys() != other.keys():
+        return False
+    return all(np.array_equal(one[name], other[name], equal_nan=True) for name in one)
 
 
 def _change(bench: Bench, one: Transferred, other: Transferred) -> str | None:
@@ -109,11 +131,16 @@ def _change(bench: Bench, one: Transferred, other: Transferred) -> str | None:
 
 
 class Check(NamedTuple):
+    """A call that says what is wrong, and what to tell the author then."""
+
     problem: Callable[[Bench], str | None]
     remedy: str
 
 
-SHAPES, INPUTS = "shapes and values", "inputs unchanged"
+SHAPES = "shapes and values"
+INPUTS = "inputs unchanged"
+DETERMINISM = "determinism"
+IMPROVEMENT = "improvement"
 BATCH = "alone equals in a batch"
 CHECKS = {
     SHAPES: Check(
@@ -122,7 +149,7 @@ CHECKS = {
         " shape given from transform and correct.",
     ),
     INPUTS: Check(inputs_unchanged, "Make new arrays: write x = x - y, not x -= y."),
-    "determinism": Check(determinism, "Seed any random generator inside fit, and keep nothing between calls."),
+    DETERMINISM: Check(determinism, "Seed any random generator inside fit, and keep nothing between calls."),
     BATCH: Check(alone_equals_batch, "Treat each row by itself, and compute means and scales in fit."),
     "round trip": Check(
         round_trip,
@@ -132,22 +159,41 @@ CHECKS = {
     "few standards": Check(
         few_standards, "Offer candidates that suit len(standards), or raise nird.DataError with the number needed."
     ),
-    "improvement": Check(improvement, "Check the direction: transform maps the slave to the master."),
+    IMPROVEMENT: Check(improvement, "Check the direction: transform maps the slave to the master."),
 }
 
 
 def check_transfer(method: type[TransferMethod], /, **options: Any) -> Report:
-    """Check a method at every combination of its candidates. `options` are fixed, as by `--set`."""
+    """Check a transfer method on a simulated pair of instruments, at every combination of its candidates.
+
+    It must return finite arrays of the right shape, leave its inputs alone, repeat itself, treat each spectrum by
+    itself, survive saving and loading, cope with few standards, and bring the slave closer to the master.
+
+    Parameters
+    ----------
+    method : subclass of nird.TransferMethod
+        The class, not an instance. It must stand at the top level of its module.
+    **options
+        Options to hold fixed, as `--set` does.
+
+    Returns
+    -------
+    Report
+        A finding for each check. Call its `require` in a test.
+
+    Raises
+    ------
+    UsageError
+        If `method` is no such class, or an option is wrong.
+    """
     if not (isinstance(method, type) and issubclass(method, TransferMethod) and hasattr(method, "name")):
         raise UsageError(f"check_transfer takes a subclass of nird.TransferMethod with a name; got {method!r}")
     bench = Bench(method, checked_options(method, options))
     findings: dict[str, Finding] = {}
     for name, check in CHECKS.items():
-        if name == "improvement" and method.is_baseline:
-            findings[name] = Finding(method.name, name, "skipped", "it is the baseline")
-            continue
-        if name == "improvement" and any(findings[each].status == "FAILED" for each in ("determinism", BATCH)):
-            findings[name] = Finding(method.name, name, "skipped", "nird does not fit a method that fails the above")
+        reason = _reason_to_skip(name, method, findings)
+        if reason:
+            findings[name] = Finding(method.name, name, "skipped", reason)
             continue
         try:
             problem = check.problem(bench)
@@ -158,7 +204,17 @@ def check_transfer(method: type[TransferMethod], /, **options: Any) -> Report:
                 name = INPUTS
         findings[name] = outcome(method.name, name, problem, CHECKS[name].remedy)
         if problem and name in (SHAPES, INPUTS):
+            for unreached in CHECKS.keys() - findings.keys():
+                findings[unreached] = Finding(method.name, unreached, "skipped", f'fix "{name}" first')
             break
-    return Report(
-        tuple(findings.get(each, Finding(method.name, each, "skipped", f'fix "{name}" first')) for each in CHECKS)
-    )
+    return Report(tuple(findings[name] for name in CHECKS))
+
+
+def _reason_to_skip(name: str, method: type[TransferMethod], earlier: dict[str, Finding]) -> str | None:
+    if name != IMPROVEMENT:
+        return None
+    if method.is_baseline:
+        return "it is the baseline"
+    if "FAILED" in (earlier[DETERMINISM].status, earlier[BATCH].status):
+        return "nird does not fit a method that fails the above"
+    return None

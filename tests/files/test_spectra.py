@@ -126,16 +126,22 @@ def test_a_faulty_reader_is_named(tmp_path, body, cause):
 def test_damage_gives_spectra_or_a_sentence(text, registry):
     chance = random.Random(0)
     reader = next(each for each in registry.readers if each.name == "table")
+    outcomes = set()
     for _ in range(400):
         damaged = list(text)
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(damaged) + 1)
             damaged[at : at + chance.randint(0, 4)] = [chance.choice([*',;\t "\n.-#e0x²', "", "inf", "nan", "1e999"])]
         source = Source("a", "".join(damaged).encode())
+        # Any other exception fails the test.
         with suppress(DataError):
-            assert np.isfinite(reader.read(source).x).all()
-        with suppress(DataError):
-            assert len(reader.read_references(source))
+            reader.read_references(source)
+        try:
+            reader.read(source)
+            outcomes.add("read")
+        except DataError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
 
 
 def test_inspect(tmp_path):

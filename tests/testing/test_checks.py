@@ -21,7 +21,8 @@ LEARNT = {}
 def test_shipped_methods_pass(name, options):
     report = check_transfer(SHIPPED.get(nird.TransferMethod, name), **options)
     report.require()
-    assert [each.check for each in report.findings if each.status != "ok"] == ["improvement"] * (name == "none")
+    not_passed = [finding.check for finding in report.findings if finding.status != "ok"]
+    assert not_passed == (["improvement"] if name == "none" else [])
 
 
 class Sound(nird.TransferMethod):
