@@ -99,3 +99,10 @@ def test_the_documented_examples(tmp_path, monkeypatch, capsys):
     on_master, on_slave = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert on_master > 0.8
     assert on_slave > 0.7
+
+
+@pytest.mark.parametrize("estimator", [PLSRegressor(seed=-1), VariableSelector(seed=-1)], ids=repr)
+def test_a_negative_seed_is_refused(estimator):
+    X = np.random.default_rng(0).normal(size=(20, 8))
+    with pytest.raises(nird.UsageError, match="seed must be 0 or more"):
+        estimator.fit(X, X[:, 0])

@@ -13,30 +13,73 @@ from nird.model.model import Model
 
 @type_checked
 def split(spectra: Spectra, test_size: float = 0.2) -> tuple[Spectra, Spectra]:
-    """A calibration set that spans the samples, and the rest. `test_size` is a share, or from 1 up a count."""
+    """Divide samples into a calibration set that spans them and a test set, by Kennard-Stone.
+
+    The extreme samples go to calibration, so the test set tends to be easier than new samples.
+
+    Parameters
+    ----------
+    spectra : Spectra
+        With `y` of shape (spectra, points). Replicates, which share an ID, stay together.
+    test_size : float, default 0.2
+        The share of the samples to test on, or from 1 up their number.
+
+    Returns
+    -------
+    calibration, test : Spectra
+
+    Raises
+    ------
+    UsageError
+        If that leaves no sample to test on, or fewer than 2 to calibrate on.
+    DataError
+        If a spectrum has missing or impossible values.
+    """
     samples = list(dict.fromkeys(spectra.ids))
-    if bad := ids_where(spectra.ids, ~usable_rows(spectra.y)):
-        raise DataError(f"the spectra of {listed(bad)} have missing or impossible values; remove them")
-    tested = test_size * len(samples) if test_size < 1 else test_size
-    if not 0.5 < tested < len(samples) - 1.5:
-        raise UsageError(f"the test set must have from 1 to {len(samples) - 2} samples; got {tested:.0f}")
-    chosen = _spanning(spectra.y, spectra.ids, len(samples) - round(tested))
-    taken = set(chosen)
-    return spectra.select(chosen), spectra.select([each for each in samples if each not in taken])
+    unusable = ids_where(spectra.ids, ~usable_rows(spectra.y))
+    if unusable:
+        raise DataError(f"the spectra of {listed(unusable)} have missing or impossible values; remove them")
+    test_count = test_size * len(samples) if test_size < 1 else test_size
+    if not 0.5 < test_count < len(samples) - 1.5:
+        raise UsageError(f"the test set must have from 1 to {len(samples) - 2} samples; got {test_count:.0f}")
+    calibration_ids = _spanning(spectra.y, spectra.ids, len(samples) - round(test_count))
+    taken = set(calibration_ids)
+    test_ids = [sample_id for sample_id in samples if sample_id not in taken]
+    return spectra.select(calibration_ids), spectra.select(test_ids)
 
 
 @type_checked
 def choose_standards(model: Model, count: int) -> list[str]:
-    """The IDs of calibration samples that span the set. A longer list extends a shorter one."""
+    """Name the calibration samples to scan on a slave: those that span the set, by Kennard-Stone.
+
+    Parameters
+    ----------
+    model : Model
+        It must hold its calibration spectra.
+    count : int
+        How many. Ten is a good number, and a transfer needs three.
+
+    Returns
+    -------
+    list of str
+        Sample IDs. A longer list extends a shorter one.
+
+    Raises
+    ------
+    UsageError
+        If `count` is under 1 or above the number of calibration samples.
+    DataError
+        If the model was imported without its calibration spectra.
+    """
     model.require_calibration("choosing standards")
-    if not 1 <= count <= (most := len(set(model.calibration_ids))):
+    most = len(set(model.calibration_ids))
+    if not 1 <= count <= most:
         raise UsageError(f"count must be from 1 to {most}, the number of calibration samples; got {count}")
     return _spanning(model.calibration, model.calibration_ids, count)
 
 
 def _spanning(spectra: Matrix, ids: Sequence[str], count: int) -> list[str]:
-    samples = rows_by_id(ids)
-    names = list(samples)
-    return [
-        names[row] for row in kennard_stone(np.array([spectra[rows].mean(axis=0) for rows in samples.values()]), count)
-    ]
+    replicates = rows_by_id(ids)
+    sample_ids = list(replicates)
+    means = np.array([spectra[rows].mean(axis=0) for rows in replicates.values()])
+    return [sample_ids[row] for row in kennard_stone(means, count)]

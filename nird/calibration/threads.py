@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def on_one_thread(work: Callable[P, T]) -> Callable[P, T]:
-    """Only the libraries that are loaded when the work starts are limited."""
+    """Run `work` with BLAS and OpenMP on one thread. Only libraries loaded when it starts are limited."""
 
     @wraps(work)
     def limited(*arguments: P.args, **options: P.kwargs) -> T:

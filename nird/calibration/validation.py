@@ -1,112 +1,76 @@
-"""Comparing results with reference values."""
+"""Testing a model on spectra with known values."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from nird.calibration.classes.validation import class_validation
-from nird.chemometrics.validation import figures_of_merit
+from nird.calibration.classes.validation import validate_classes
+from nird.calibration.regression.validation import validate_regressions
+from nird.calibration.validation_result import Validation
 from nird.data.alignment import align
-from nird.data.pairing import find_column, reference_values
 from nird.data.signatures import type_checked
-from nird.data.spectra import Matrix, References, Spectra, ids_where
-from nird.errors import DataError, listed
+from nird.data.spectra import References, Spectra, ids_where
+from nird.errors import listed
 from nird.model.model import Model
-from nird.model.predictors import Regression
 from nird.model.transfer import Transfer
-from nird.prediction.pipeline import predict
-
-
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """`properties` holds the figures by property. The matrices have shape (spectra, the model's properties)."""
-
-    properties: dict[str, dict[str, Any]]
-    notes: list[str]
-    ids: tuple[str, ...]
-    reference: Matrix
-    estimates: Matrix
-    overlap: list[str]  # samples that the model or the transfer was fitted to
 
 
 @type_checked
 def validate(model: Model, spectra: Spectra, references: References, *, transfer: Transfer | None) -> Validation:
-    """Figures of merit over every estimate, whatever its status, with the count of each status beside them."""
+    """Compare a model's results with reference values or known classes.
+
+    The figures cover every estimate, whatever its status. The count of each status stands beside them.
+
+    Parameters
+    ----------
+    model : Model
+        The model to test.
+    spectra : Spectra
+        The test set, with `y` of shape (spectra, points), on any axis that covers the model's.
+    references : References
+        Its laboratory values or labels, joined by sample ID, in columns named like the model's properties.
+    transfer : Transfer or None
+        The transfer of the slave that measured the spectra. None says that they are the master's.
+
+    Returns
+    -------
+    Validation
+        `properties` holds the figures by name: RMSEP, R², bias, SEP, slope and RPD, or for classes the accuracy and
+        the confusion matrix. `overlap` names samples that the model or the transfer was fitted to.
+
+    Raises
+    ------
+    DataError
+        If no spectrum has both an estimate and a reference value, or the transfer belongs to another model.
+    """
     if model.classes:
-        figures, notes = class_validation(model, spectra, references, predict(model, spectra, transfer=transfer))
-        nothing = np.empty((len(spectra), 0))
-        overlap = _overlap(model, spectra, transfer, notes)
-        return Validation(figures, notes, tuple(spectra.ids), nothing, nothing, overlap)
-    if not any(find_column(name, references) for name in model.names):
-        raise DataError(
-            f"the reference columns ({listed(list(references.values))}) include none of the model's"
-            f" properties ({listed(model.names)})"
-        )
-    reference, notes = reference_values(spectra, references, model.names)
-    results = predict(model, spectra, transfer=transfer)
-    estimates = np.array([each.estimate for each in results], dtype=np.float64).reshape(reference.shape)
-    properties: dict[str, dict[str, Any]] = {}
-    for index, each in enumerate(model.properties):
-        known = np.isfinite(reference[:, index])
-        rows = np.flatnonzero(known & np.isfinite(estimates[:, index]))
-        if not len(rows):
-            continue
-        statuses = Counter(results[row * len(model.properties) + index].status for row in np.flatnonzero(known))
-        properties[each.name] = {
-            "unit": each.unit,
-            "n": len(rows),
-            "components": each.summary().get("components"),
-            "rmsecv": each.rmsecv,
-            **figures_of_merit(reference[rows, index], estimates[rows, index]),
-            "statuses": {status: statuses[status] for status in ("ok", "warning", "invalid")},
-        }
-        if (
-            not transfer
-            and each.degrees_of_freedom
-            and (gap := _disagreement(each, properties[each.name]["rmsep"], len(rows)))
-        ):
-            notes.append(gap)
-    if not properties:
-        raise DataError("no spectrum has both an estimate and a reference value")
-    if unusable := ids_where(spectra.ids, np.isnan(estimates.sum(axis=1))):
-        notes.append(f"left out, having no estimate: {listed(unusable)}")
-    overlap = _overlap(model, spectra, transfer, notes)
-    return Validation(properties, notes, tuple(spectra.ids), reference, estimates, overlap)
-
-
-def _overlap(model: Model, test: Spectra, transfer: Transfer | None, notes: list[str]) -> list[str]:
-    """Samples with the ID of a calibration sample or a standard, or with a calibration spectrum. Adds a note."""
-    fitted = (*model.calibration_ids, *(transfer.standards if transfer else ()))
-    # Row numbers name no sample.
-    ids = set() if test.numbered else {each.casefold() for each in fitted}
-    shared = np.array([each.casefold() in ids for each in test.ids])
-    if model.calibration_ids and not transfer:
-        spectra = {row.tobytes() for row in model.calibration.astype(np.float32)}
-        with np.errstate(over="ignore"):
-            rows = align(test, model.x, model.x_unit, model.y_kind).astype(np.float32)
-        shared |= [row.tobytes() in spectra for row in rows]
-    if overlap := list(dict.fromkeys(ids_where(test.ids, shared))):
-        notes.append(
-            f"the test set overlaps the calibration set{' or the standards' if transfer else ''} in {len(overlap)} of"
-            f" its {len(set(test.ids))} samples ({listed(overlap, 5)}), so it is no independent test and"
-            f" {'accuracy' if model.classes else 'RMSEP'} is optimistic. `nird split` makes two separate sets"
-        )
-    return overlap
-
-
-def _disagreement(each: Regression, rmsep: float, tested: int) -> str | None:
-    """Whether internal and external validation differ, by a two-sided F test at 5 %."""
-    from scipy.special import fdtr
-
-    share = fdtr(tested, each.degrees_of_freedom, (rmsep / each.error) ** 2)
-    if 0.025 <= share <= 0.975:
-        return None
-    cause = (
-        "Expect the larger error: the calibration set is too small, or does not represent these samples"
-        if rmsep > each.error
-        else "The test set is easier, as it is after Kennard-Stone or when the calibration set has outliers"
+        validation = validate_classes(model, spectra, references, transfer)
+        main_figure = "accuracy"
+    else:
+        validation = validate_regressions(model, spectra, references, transfer)
+        main_figure = "RMSEP"
+    overlap = _overlap(model, spectra, transfer)
+    if not overlap:
+        return validation
+    fitted_to = "the calibration set or the standards" if transfer else "the calibration set"
+    note = (
+        f"the test set overlaps {fitted_to} in {len(overlap)} of its {len(set(spectra.ids))} samples"
+        f" ({listed(overlap, 5)}), so it is no independent test and {main_figure} is optimistic."
+        " `nird split` makes two separate sets"
     )
-    figures = f"expected {each.error:.3g}, RMSEP {rmsep:.3g}"
-    return f"{each.name}: internal and external validation disagree ({figures}). {cause}"
+    return replace(validation, overlap=overlap, notes=[*validation.notes, note])
+
+
+def _overlap(model: Model, test: Spectra, transfer: Transfer | None) -> list[str]:
+    """Samples with the ID of a calibration sample or a standard, or with a calibration spectrum."""
+    shared = np.zeros(len(test), dtype=bool)
+    if not test.numbered:  # row numbers name no sample
+        standard_ids = transfer.standards if transfer else ()
+        fitted_ids = {sample_id.casefold() for sample_id in (*model.calibration_ids, *standard_ids)}
+        shared |= [sample_id.casefold() in fitted_ids for sample_id in test.ids]
+    if model.calibration_ids and not transfer:
+        calibration_rows = {row.tobytes() for row in model.calibration.astype(np.float32)}
+        with np.errstate(over="ignore"):
+            test_rows = align(test, model.x, model.x_unit, model.y_kind).astype(np.float32)
+        shared |= [row.tobytes() in calibration_rows for row in test_rows]
+    return list(dict.fromkeys(ids_where(test.ids, shared)))

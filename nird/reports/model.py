@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nird.calibration.figures import Figures, model_figures
-from nird.calibration.validation import Validation
+from nird.calibration.validation_result import Validation
 from nird.chemometrics.validation import figures_of_merit
 from nird.data.signatures import type_checked
 from nird.data.spectra import References, Spectra, ids_where

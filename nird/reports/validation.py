@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.validation import Validation, validate
+from nird.calibration.validation import validate
+from nird.calibration.validation_result import Validation
 from nird.data.results import Result
 from nird.data.signatures import type_checked
 from nird.data.spectra import References, Spectra

@@ -76,6 +76,38 @@ def test_bad_input_is_explained(given, options, message):
         nird.calibrate(LAB.master, given, **options)
 
 
+@pytest.mark.parametrize("flag", ["optimize", "remove_outliers"])
+@pytest.mark.parametrize("value", ["no", 0, 1, None, [False]])
+def test_a_flag_takes_only_a_bool(flag, value):
+    with pytest.raises(nird.UsageError, match=f"calibrate: {flag} must be True or False, not"):
+        nird.calibrate(LAB.master, references(), **{flag: value})
+
+
+def test_force_takes_only_a_bool():
+    model = nird.calibrate(LAB.master, references())
+    with pytest.raises(nird.UsageError, match="fit_transfer: force must be True or False, not 'no'"):
+        nird.fit_transfer(model, master=LAB.master, slave=LAB.slaves["intake"], force="no")
+
+
+@pytest.mark.parametrize("flag", [np.False_, np.True_])
+def test_a_numpy_bool_is_a_flag(flag):
+    model = nird.calibrate(LAB.master, references(), preprocess=["snv"], optimize=flag)
+    assert (model.properties[0].search is not None) == flag
+
+
+@pytest.mark.parametrize("build", [nird.calibrate, nird.calibrate_classes])
+def test_a_negative_seed_is_refused(build):
+    with pytest.raises(nird.UsageError, match="seed must be 0 or more; got -1"):
+        build(LAB.master, references(), seed=-1)
+
+
+def test_class_models_explain_a_missing_column_and_an_option_that_is_no_number():
+    with pytest.raises(nird.DataError, match="no column of class labels"):
+        nird.calibrate_classes(LAB.master, references(), group="protein")
+    with pytest.raises(nird.UsageError, match="logistic option C must be a number"):
+        nird.calibrate_classes(LAB.master, references(), method="logistic", options={"C": None})
+
+
 def test_the_command_models_every_numeric_column(tmp_path):
     corn = shared("data/corn")
     done = run("calibrate", corn / "m5.csv", "--reference", corn / "reference.csv", "--out", tmp_path / "m", "--json")

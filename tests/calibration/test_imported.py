@@ -119,8 +119,8 @@ def test_without_it_a_transfer_fits_and_checks_its_input(corn, bare):
     assert np.abs([each.estimate for each in results] - y).mean() < np.abs(bare.predict(slave.y)[:, 0] - y).mean() / 2
     spiked = nird.Spectra(slave.x, slave.y[1] + 0.05 * (np.arange(len(slave.x)) == 90))
     assert nird.predict(bare, spiked, transfer=transfer)[0].status == "invalid"
-    assert nird.transfer_report(bare, transfer, **standards)
-    assert nird.validation_report(bare, slave, references, transfer=transfer)
+    assert f"<b>{transfer.method}</b> was chosen" in nird.transfer_report(bare, transfer, **standards).html
+    assert "could not run" in nird.validation_report(bare, slave, references, transfer=transfer).html
     with pytest.raises(nird.DataError, match="tcads needs the calibration spectra"):
         nird.fit_transfer(bare, **standards, method="tcads")
 
@@ -169,6 +169,38 @@ def test_tables_of_coefficients(corn, vendor, tmp_path, layout):
 def test_a_mismatch_is_refused_with_its_cause(corn, vendor, tmp_path, layout, steps, cause):
     with pytest.raises(nird.DataError, match=f"off by .*{cause}"):
         imported(corn, vendor, tmp_path / "b.csv", layout, steps)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"x": "nm"}, "x must be an array of numbers, not str"),
+        ({"properties": 1}, "properties must be text or a list"),
+        ({"calibration": np.ones((4, 4))}, "calibration must be nird.Spectra"),
+        ({"references": {"protein": [1]}}, "references must be nird.References"),
+        ({"rmsecv": "0.1"}, "rmsecv must be a number or a list"),
+        ({"x_unit": "nanometres"}, "x_unit must be 'nm' or"),
+    ],
+)
+def test_import_model_names_a_wrong_argument(corn, wrong, message):
+    master, _, _, y = corn
+    with pytest.raises(nird.UsageError, match=f"import_model: {message}"):
+        nird.import_model(PLSRegression(2).fit(master.y, y), **{"x": master.x, "properties": "protein", **wrong})
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"path": 3}, "import_coefficients: path must be text or a path"),
+        ({"check": "check.csv"}, "import_coefficients: check must be nird.Spectra"),
+        ({"preprocess": "snv"}, "import_coefficients: preprocess must be a list"),
+        ({"intercepts": 8.2}, "import_coefficients: intercepts must be a list"),
+        ({"components": -1}, "components must be 1 or more"),
+    ],
+)
+def test_import_coefficients_names_a_wrong_argument(corn, vendor, wrong, message):
+    with pytest.raises(nird.UsageError, match=message):
+        nird.import_coefficients(**{"path": "b.csv", "check": corn[0], "predictions": vendor[1], **wrong})
 
 
 def test_the_command(corn, vendor, tmp_path):

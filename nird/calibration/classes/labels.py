@@ -21,7 +21,7 @@ def classes_in(texts: Sequence[str]) -> tuple[str, ...]:
 
 def class_numbers(texts: Sequence[str], classes: Sequence[str]) -> Indices:
     """Each text's place among the classes, or -1."""
-    places = {label_key(each): place for place, each in enumerate(classes)}
+    places = {label_key(name): place for place, name in enumerate(classes)}
     return np.array([places.get(label_key(text), -1) for text in texts], dtype=np.intp)
 
 
@@ -29,4 +29,6 @@ def labels_of(spectra: Spectra, references: References, column: str) -> tuple[li
     """Each spectrum's label as written, and notes for the user."""
     texts = reference_texts(spectra, references, column)
     unlabelled = ids_where(spectra.ids, np.array([not label_key(text) for text in texts]))
-    return texts, [f"{len(unlabelled)} spectra have no {column}: {listed(unlabelled, 20)}"] if unlabelled else []
+    if not unlabelled:
+        return texts, []
+    return texts, [f"{len(unlabelled)} spectra have no {column}: {listed(unlabelled, 20)}"]

@@ -16,28 +16,49 @@ from nird.model.classifier import Scaling, Training, best_and_lead, scaled
 from nird.progress import tracked
 
 MOST_CROSS_TERMS = 5000
+# A later method or scaling must make fewer errors by this many standard deviations of McNemar's statistic.
+CLEAR_GAIN = 1.5
 
 
 class Setting(NamedTuple):
+    """One way to train."""
+
     method: str
     scaling: Scaling
     value: float  # of the method's parameter
 
 
 class Terms(NamedTuple):
+    """Which cross terms to add."""
+
     between: int = 0  # how many between-group terms
     threshold: float | None = None  # of within-group terms
 
 
+NO_TERMS = Terms()
+
+
 class Tried(NamedTuple):
+    """How a setting did in cross-validation, with an entry for each spectrum."""
+
     setting: Setting
     guesses: Indices
     undecided: Mask
     loss: float
 
 
+class Trained(NamedTuple):
+    """A setting fitted to every spectrum."""
+
+    linear: Linear
+    pairs: Indices  # (cross terms, 2)
+    training: Training
+
+
 @dataclass(frozen=True, eq=False)
 class ClassProblem:
+    """The labelled spectra of one property, each with its class's number and its fold."""
+
     spectra: Matrix
     labels: Indices
     folds: Indices
@@ -45,8 +66,9 @@ class ClassProblem:
     peak_table: bool
 
     def pairs(self, rows: Mask, terms: Terms) -> Indices:
+        """The pairs of columns that these rows suggest as cross terms, after Jurs and Isenhour."""
         found = [np.empty((0, 2), dtype=np.intp)]
-        if terms != Terms():
+        if terms != NO_TERMS:
             present = peaks(self.spectra[rows], self.peak_table)
             found.append(between_groups(present, self.labels[rows], terms.between))
             if terms.threshold is not None:
@@ -60,50 +82,61 @@ class ClassProblem:
 
     def train(self, rows: Mask, pairs: Indices, setting: Setting) -> tuple[Linear, Matrix]:
         """Fitted to these rows. Also gives every row's features."""
+        # Step 1: the features are the scaled intensities and the cross terms.
         preprocessed = self.preprocessing.fit(self.spectra[rows]).apply(self.spectra)
         features = with_terms(scaled(preprocessed, setting.scaling, self.peak_table), pairs)
-        # Centred and of unit mean length, so that a method's parameter means the same on any data.
+
+        # Step 2: train on them centred and of unit mean length, so that a parameter means the same on any data.
         centre = features[rows].mean(axis=0)
         length = np.sqrt(features[rows].var(axis=0).sum()) or 1
         linear = METHODS[setting.method].train((features[rows] - centre) / length, self.labels[rows], setting.value)
+
+        # Step 3: move the centring and the length into the weights.
         weights = linear.weights / length
-        return linear._replace(weights=weights, intercepts=linear.intercepts - weights @ centre), features
+        intercepts = linear.intercepts - weights @ centre
+        return linear._replace(weights=weights, intercepts=intercepts), features
 
     def cross_validate(self, settings: list[Setting], terms: Terms) -> list[Tried]:
+        """Each setting on held-out spectra. The cross terms are chosen again in each fold."""
         guesses = np.empty((len(settings), len(self.labels)), dtype=np.intp)
         undecided = np.empty(guesses.shape, dtype=bool)
         losses = np.zeros(len(settings))
         for fold in tracked(range(self.folds.max() + 1), "Cross-validating"):
-            rows = self.folds != fold
-            pairs = self.pairs(rows, terms)
+            held_out = self.folds == fold
+            pairs = self.pairs(~held_out, terms)
             for index, setting in enumerate(settings):
-                linear, features = self.train(rows, pairs, setting)
-                scores = linear.scores(features[~rows])
-                losses[index] += METHODS[setting.method].loss(scores, self.labels[~rows])
-                guesses[index, ~rows], lead = best_and_lead(scores)
-                undecided[index, ~rows] = lead < linear.dead_zone
-        return list(map(Tried, settings, guesses, undecided, losses.tolist()))
+                linear, features = self.train(~held_out, pairs, setting)
+                scores = linear.scores(features[held_out])
+                best, lead = best_and_lead(scores)
+                losses[index] += METHODS[setting.method].loss(scores, self.labels[held_out])
+                guesses[index, held_out] = best
+                undecided[index, held_out] = lead < linear.dead_zone
+        return [
+            Tried(setting, guesses[index], undecided[index], float(losses[index]))
+            for index, setting in enumerate(settings)
+        ]
 
     def choose(self, method: str, options: Mapping[str, float], terms: Terms) -> Tried:
+        """The best scaling, and the best method and parameter where they were left open."""
+        methods = ["logistic", "plsda"] if method == "auto" else [method]
         scalings: list[Scaling] = ["log", "root", "raw"] if self.peak_table else ["raw"]
         if method == "tlu" and len(scalings) > 1:
             # Error correction is too slow to try on each scaling, and a logistic model ranks them alike.
             scalings = [self.choose("logistic", {"C": 30}, terms).setting.scaling]
-        most_factors = len(self.labels) - np.bincount(self.folds).max() - 1
         settings = [
             Setting(name, scaling, value)
-            for name, scaling in product(["logistic", "plsda"] if method == "auto" else [method], scalings)
-            for value in ([options[METHODS[name].parameter]] if options else METHODS[name].values)
-            if name != "plsda" or value <= max(1, most_factors) or options
+            for name, scaling in product(methods, scalings)
+            for value in self._values_to_try(name, options)
         ]
         return self._best(self.cross_validate(settings, terms))
 
-    def finish(self, tried: Tried, terms: Terms) -> tuple[Linear, Indices, Training]:
+    def finish(self, tried: Tried, terms: Terms) -> Trained:
         """The setting fitted to every sample."""
-        everything = np.ones(len(self.labels), dtype=bool)
-        pairs = self.pairs(everything, terms)
-        linear, features = self.train(everything, pairs, tried.setting)
-        pruned, points = ~linear.kept & (np.ptp(features, axis=0) > 0), self.spectra.shape[1]
+        every_row = np.ones(len(self.labels), dtype=bool)
+        pairs = self.pairs(every_row, terms)
+        linear, features = self.train(every_row, pairs, tried.setting)
+        pruned = ~linear.kept & (np.ptp(features, axis=0) > 0)
+        points = self.spectra.shape[1]
         training = Training(
             cross_terms=len(pairs),
             accuracy=float(np.mean(tried.guesses == self.labels)),
@@ -113,17 +146,25 @@ class ClassProblem:
             pruned_linear=int(pruned[:points].sum()),
             pruned_cross=int(pruned[points:].sum()),
         )
-        return linear, pairs, training
+        return Trained(linear, pairs, training)
 
-    def _best(self, tried: list[Tried]) -> Tried:
-        """Each method and scaling at its least loss, which is steadier than a count of errors.
+    def _values_to_try(self, method: str, options: Mapping[str, float]) -> list[float]:
+        if options:
+            return [options[METHODS[method].parameter]]
+        if method != "plsda":
+            return list(METHODS[method].values)
+        smallest_training_set = len(self.labels) - np.bincount(self.folds).max()
+        most_factors = max(1, smallest_training_set - 1)
+        return [factors for factors in METHODS[method].values if factors <= most_factors]
 
-        A later one must then make clearly fewer errors, by McNemar's test.
-        """
-        groups = groupby(tried, key=lambda each: each.setting[:2])
-        best, *others = (min(group, key=lambda each: each.loss) for _, group in groups)
-        for other in others:
-            gains = (other.guesses == self.labels).astype(int) - (best.guesses == self.labels)
-            if gains.sum() > 1.5 * np.sqrt(np.abs(gains).sum()):
-                best = other
+    def _best(self, trials: list[Tried]) -> Tried:
+        # Step 1: each method and scaling at its least loss, which is steadier than a count of errors.
+        families = groupby(trials, key=lambda tried: (tried.setting.method, tried.setting.scaling))
+        best, *challengers = (min(family, key=lambda tried: tried.loss) for _, family in families)
+
+        # Step 2: a later one must make clearly fewer errors, by McNemar's test.
+        for challenger in challengers:
+            gains = (challenger.guesses == self.labels).astype(int) - (best.guesses == self.labels)
+            if gains.sum() > CLEAR_GAIN * np.sqrt(np.abs(gains).sum()):
+                best = challenger
         return best

@@ -1,1 +1,1 @@
-"""Building PLS models."""
+"""Building and testing models of numbers."""

@@ -1,10 +1,10 @@
 """Fitting the PLS1 model of one property."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
+from nird.calibration.assembly import Samples
 from nird.calibration.regression.outliers import find_outliers
 from nird.calibration.regression.search import FOLDS, optimize
 from nird.calibration.regression.selection import FACTORS_PER_SAMPLE, select_variables
@@ -12,7 +12,7 @@ from nird.chemometrics.diagnostics import factor_space, half_width, held_out_q, 
 from nird.chemometrics.pls import fit_one
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import Folding, assign_folds, choose_factors, cross_predict_spectra, rms
-from nird.data.spectra import Matrix, Vector, ids_where
+from nird.data.spectra import Indices, Mask, Vector
 from nird.errors import DataError, UsageError
 from nird.model.pls import PlsRegression
 from nird.plugin_api.contracts import Selector
@@ -22,95 +22,120 @@ MIN_SAMPLES_TO_SEARCH = 10
 MOST_FACTORS_SEARCHED = 20
 
 
-class Samples(NamedTuple):
-    """The calibration spectra on the model's axis. Rows of one group stay in one fold."""
-
-    spectra: Matrix
-    ids: list[str]
-    groups: list[str]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choices:
-    """What the user asked for."""
+    """What the user asked for. `calibrate` explains each."""
 
     preprocessing: Preprocessing
-    components: int | None
-    cv: Folding
-    seed: int
-    optimize: bool
-    selector: Selector | None
-    repeats: int
+    components: int | None = None
+    cv: Folding = None
+    seed: int = 0
+    optimize: bool = False
+    selector: Selector | None = None
+    repeats: int = 1
 
 
 def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choices: Choices) -> PlsRegression:
+    """The regression of `reference`, which has a value or NaN for each row of `samples`."""
     known = np.isfinite(reference)
-    spectra, y = samples.spectra[known], reference[known]
-    ids, groups = ids_where(samples.ids, known), ids_where(samples.groups, known)
-    _require_enough(len(set(ids)), len(set(groups)), y, choices)
-    folds = assign_folds(groups, choices.cv, choices.seed)
-    most = min(len(y) - np.bincount(folds).max() - 1, len(set(ids)) - 2, len(choices.preprocessing.x))
-    preprocessing, components, search = choices.preprocessing, choices.components, None
-    if components is not None and not 1 <= components <= most:
-        error = UsageError if components < 1 else DataError
-        raise error(
-            f"components must be from 1 to {most} with these samples, points and folds; got {components}."
-            " Leave it out, and cross-validation chooses"
-        )
-    searched = components or max(1, min(most, MOST_FACTORS_SEARCHED))
-    if choices.optimize:
-        search_folds = assign_folds(groups, min(FOLDS, len(set(groups))), choices.seed)
-        preprocessing, components, search = optimize(
-            spectra, y, preprocessing, search_folds, searched, components, name
-        )
-    preprocessing = preprocessing.fit(spectra)
-    X, selection, variables = preprocessing.apply(spectra), None, None
-    if choices.selector:
-        searched = choices.components or min(searched, int(FACTORS_PER_SAMPLE * len(set(ids))))
-        selection = select_variables(choices.selector, X, y, groups, searched, choices.seed, choices.repeats)
-        variables, searched = selection.variables, min(searched, int(selection.variables.sum()))
-        components = choices.components and searched
-    columns = slice(None) if variables is None else variables
-    cross_validated = cross_predict_spectra(spectra, y, preprocessing, searched, folds, columns)
-    rmsecv = rms(cross_validated - y, axis=1)
-    components = components or choose_factors(rmsecv**2, len(y))
+    spectra, ids, groups = samples.where(known)
+    y = reference[known]
+    sample_count = len(set(ids))
+    group_count = len(set(groups))
+    _require_enough(sample_count, group_count, y, choices)
 
-    # Scores come from the selected variables, but loadings, and so Q, cover them all.
+    # Step 1: the folds, and how many factors they allow.
+    folds = assign_folds(groups, choices.cv, choices.seed)
+    fold_count = folds.max() + 1
+    most_factors = _factors_to_try(folds, sample_count, choices)
+
+    # Step 2: the preprocessing, as given or as a search finds best.
+    preprocessing = choices.preprocessing
+    components = choices.components
+    search = None
+    if choices.optimize:
+        search_folds = assign_folds(groups, min(FOLDS, group_count), choices.seed)
+        optimum = optimize(spectra, y, preprocessing, search_folds, most_factors, components, name)
+        preprocessing, components, search = optimum
+    preprocessing = preprocessing.fit(spectra)
+    X = preprocessing.apply(spectra)
+
+    # Step 3: the variables. Factors that a search chose for all of them are chosen again for those selected.
+    selection = None
+    variables = None
+    if choices.selector:
+        if choices.components is None:
+            most_factors = min(most_factors, int(FACTORS_PER_SAMPLE * sample_count))
+        selection = select_variables(choices.selector, X, y, groups, most_factors, choices.seed, choices.repeats)
+        variables = selection.variables
+        most_factors = min(most_factors, int(variables.sum()))
+        components = None if choices.components is None else most_factors
+
+    # Step 4: cross-validate each number of factors, and choose one after Haaland and Thomas.
+    columns = slice(None) if variables is None else variables
+    predicted_by_factors = cross_predict_spectra(spectra, y, preprocessing, most_factors, folds, columns)
+    rmsecv = rms(predicted_by_factors - y, axis=1)
+    if components is None:
+        components = choose_factors(rmsecv**2, len(y))
+    cross_validated = predicted_by_factors[components - 1]
+
+    # Step 5: fit all the samples.
     fit = fit_one(X, y, components, variables)
-    if (rank := np.count_nonzero(fit.scores[0].any(axis=1))) < components:
+    rank = np.count_nonzero(fit.scores[0].any(axis=1))
+    if rank < components:
         raise DataError(f"the spectra support only {rank} factors, not {components}; are they copies of each other?")
 
-    def by_spectrum(values: Vector) -> Vector:
-        spread = np.full(len(known), np.nan)
-        spread[known] = values
-        return spread
-
-    sample_of_row = assign_folds(ids, "loo")
-    space, q = (
-        factor_space(X - X.mean(axis=0), fit),
-        held_out_q(X, y, components, assign_folds(groups, "loo"), variables),
-    )
-    model = PlsRegression(
+    # Step 6: distances and their limits. Scores come from the selected variables; loadings, and so Q, cover them all.
+    centre = X.mean(axis=0)
+    space = factor_space(X - centre, fit)
+    q = held_out_q(X, y, components, assign_folds(groups, "loo"), variables)
+    regression = PlsRegression(
         name=name,
         unit=unit,
         preprocessing=preprocessing,
-        centre=X.mean(axis=0),
+        centre=centre,
         coefficients=fit.coefficients()[0],
         intercept=float(y.mean()),
         components=components,
-        cv="loo" if folds.max() + 1 == len(set(ids)) else f"{folds.max() + 1}-fold",
+        cv="loo" if fold_count == sample_count else f"{fold_count}-fold",
         rmsecv_by_components=rmsecv,
         reference=reference,
-        fitted=by_spectrum(fit.predictions()[0, -1]),
-        cross_validated=by_spectrum(cross_validated[components - 1]),
+        fitted=_with_gaps(fit.predictions()[0, -1], known),
+        cross_validated=_with_gaps(cross_validated, known),
         space=space,
-        limits=limits_of(space, q, sample_of_row),
+        limits=limits_of(space, q, assign_folds(ids, "loo")),
         half_width=0,
-        outliers=find_outliers(ids, y - cross_validated[components - 1], space, q),
+        outliers=find_outliers(ids, y - cross_validated, space, q),
         search=search,
         selection=selection,
     )
-    return replace(model, half_width=half_width(model.error**2, model.degrees_of_freedom))
+    return with_interval(regression)
+
+
+def with_interval(regression: PlsRegression) -> PlsRegression:
+    """The regression with the half-width that follows from its error."""
+    return replace(regression, half_width=half_width(regression.error**2, regression.degrees_of_freedom))
+
+
+def _factors_to_try(folds: Indices, sample_count: int, choices: Choices) -> int:
+    smallest_training_set = len(folds) - np.bincount(folds).max()
+    most = int(min(smallest_training_set - 1, sample_count - 2, len(choices.preprocessing.x)))
+    if choices.components is None:
+        return max(1, min(most, MOST_FACTORS_SEARCHED))
+    if not 1 <= choices.components <= most:
+        error = UsageError if choices.components < 1 else DataError
+        raise error(
+            f"components must be from 1 to {most} with these samples, points and folds; got {choices.components}."
+            " Leave it out, and cross-validation chooses"
+        )
+    return choices.components
+
+
+def _with_gaps(values: Vector, known: Mask) -> Vector:
+    """The values in the known rows, and NaN in the rest."""
+    column = np.full(len(known), np.nan)
+    column[known] = values
+    return column
 
 
 def _require_enough(samples: int, groups: int, y: Vector, choices: Choices) -> None:
@@ -122,8 +147,9 @@ def _require_enough(samples: int, groups: int, y: Vector, choices: Choices) -> N
         raise DataError(
             f"a search needs at least {MIN_SAMPLES_TO_SEARCH} samples; got {samples}. Leave out --optimize and --select"
         )
-    if groups < (fewest := 3 if choices.optimize else 2):
-        raise DataError(f"this cross-validation needs at least {fewest} groups; got {groups}")
+    fewest_groups = 3 if choices.optimize else 2
+    if groups < fewest_groups:
+        raise DataError(f"this cross-validation needs at least {fewest_groups} groups; got {groups}")
     if np.ptp(y) == 0:
         raise DataError(
             f"every reference value is {y[0]:g}, so there is nothing to model; leave it out with --property"

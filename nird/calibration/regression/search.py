@@ -33,23 +33,32 @@ RANKS_KEPT = 20
 
 
 class Optimum(NamedTuple):
+    """The winner of a search, and the record of that search."""
+
     preprocessing: Preprocessing
     components: int
     search: Search
 
 
+class _Score(NamedTuple):
+    rmsecv: float
+    components: int
+    preprocessing: Preprocessing
+
+
 def candidates(base: Preprocessing) -> list[Preprocessing]:
     """Each chain of steps, or the base's own if it has any, on each run of neighbouring segments."""
     points = len(base.x)
-    narrow = max(5, points // 100 * 2 + 1)
-    chains = [base.steps] if base.steps else [_chain(text, narrow) for text in CHAINS]
-    edges = np.linspace(0, points, min(SEGMENTS, max(1, points // 10)) + 1).astype(int)
+    narrow_window = max(5, points // 100 * 2 + 1)
+    chains = [base.steps] if base.steps else [_chain(text, narrow_window) for text in CHAINS]
+    segments = min(SEGMENTS, max(1, points // 10))
+    edges = np.linspace(0, points, segments + 1).astype(int)
     # Widest first, so that a tie goes to the simpler candidate.
     runs = sorted(combinations(edges.tolist(), 2), key=lambda run: run[0] - run[1])
     found = []
     for steps in chains:
         for first, end in runs:
-            breaks = tuple(at - first for at in base.breaks if first < at < end)
+            breaks = tuple(column - first for column in base.breaks if first < column < end)
             try:
                 found.append(Preprocessing(base.x[first:end], base.columns[first:end], breaks, steps))
             except UsageError:  # the window is wider than the range
@@ -58,62 +67,99 @@ def candidates(base: Preprocessing) -> list[Preprocessing]:
 
 
 def optimize(
-    spectra: Matrix, y: Vector, base: Preprocessing, folds: Indices, most: int, components: int | None, name: str
+    spectra: Matrix,
+    y: Vector,
+    base: Preprocessing,
+    folds: Indices,
+    most_factors: int,
+    components: int | None,
+    name: str,
 ) -> Optimum:
     """Nested cross-validation: each fold is predicted by the winner of a search among the other folds."""
-    count = folds.max() + 1
-    # A model for each fold and each pair of folds left out serves every inner and outer loop at once.
-    pairs = list(combinations_with_replacement(range(count), 2))
-    training = np.array([(folds != one) & (folds != other) for one, other in pairs])
-    model_of = np.empty((count, count), dtype=np.intp)
-    for index, (one, other) in enumerate(pairs):
-        model_of[one, other] = model_of[other, one] = index
-    factors = components or max(1, min(most, int(training.sum(axis=1).min()) - 1))
-    samples, outside = np.arange(len(y)), folds != np.arange(count)[:, None]
+    training, model_without = _training_sets(folds)
+    factors = components or max(1, min(most_factors, int(training.sum(axis=1).min()) - 1))
+    rows = np.arange(len(y))
+    fold_numbers = np.arange(len(model_without))
+    outside_fold = folds != fold_numbers[:, None]  # (folds, samples)
+    inner_sizes = outside_fold.sum(axis=1)
 
-    def best_factors(press: Vector, size: int) -> int:
-        return components or choose_factors(press, size)
+    def best_factors(press: Vector, sample_count: int) -> int:
+        return components or choose_factors(press, sample_count)
 
-    tried, inner_errors, outer_predictions = [], [], []
+    scores = []
+    inner_errors = []
+    outer_predictions = []
     for candidate in tracked(candidates(base), f"Optimising {name}"):
-        if (predictions := _predictions(spectra, y, candidate, factors, training)) is None:
+        predictions = _predictions(spectra, y, candidate, factors, training)
+        if predictions is None:
             continue
-        plain = predictions[model_of[folds, folds], :, samples]
-        press = np.square(plain - y[:, None]).sum(axis=0)
+
+        # Step 1: plain cross-validation, which ranks the candidates.
+        held_out = predictions[model_without[folds, folds], :, rows]  # (samples, factors)
+        press = np.square(held_out - y[:, None]).sum(axis=0)
         chosen = best_factors(press, len(y))
-        tried.append((float(np.sqrt(press[chosen - 1] / len(y))), chosen, candidate))
-        inner = np.square(predictions[model_of[:, folds], :, samples] - y[:, None])
-        inner_press = (inner * outside[:, :, None]).sum(axis=1)
-        inner_factors = np.array(
-            [best_factors(*each) - 1 for each in zip(inner_press, outside.sum(axis=1), strict=True)]
-        )
-        inner_errors.append(inner_press[np.arange(count), inner_factors])
-        outer_predictions.append(plain[samples, inner_factors[folds]])
-    nested = np.array(outer_predictions)[np.argmin(inner_errors, axis=0)[folds], samples]
-    tried.sort(key=lambda each: each[0])
-    ranking = tuple(
-        Ranked(tuple(map(str, each.steps)), tuple(each.ranges), chosen, error)
-        for error, chosen, each in tried[:RANKS_KEPT]
+        scores.append(_Score(float(np.sqrt(press[chosen - 1] / len(y))), chosen, candidate))
+
+        # Step 2: the inner loop. With each fold set aside, cross-validate among the others.
+        squared_errors = np.square(predictions[model_without[:, folds], :, rows] - y[:, None])
+        inner_press = (squared_errors * outside_fold[:, :, None]).sum(axis=1)  # (folds, factors)
+        inner_choice = np.array([best_factors(inner_press[fold], inner_sizes[fold]) - 1 for fold in fold_numbers])
+        inner_errors.append(inner_press[fold_numbers, inner_choice])
+        outer_predictions.append(held_out[rows, inner_choice[folds]])
+
+    # Step 3: the outer loop. Each fold is predicted by the candidate that won without it.
+    winner_by_fold = np.argmin(inner_errors, axis=0)
+    nested = np.array(outer_predictions)[winner_by_fold[folds], rows]
+
+    scores.sort(key=lambda score: score.rmsecv)
+    search = Search(
+        ranking=tuple(_ranked(score) for score in scores[:RANKS_KEPT]),
+        tried=len(scores),
+        nested_rmsecv=float(rms(nested - y)),
     )
-    return Optimum(tried[0][2], tried[0][1], Search(ranking, len(tried), float(rms(nested - y))))
+    return Optimum(scores[0].preprocessing, scores[0].components, search)
 
 
-def _chain(text: str, narrow: int) -> tuple[Step, ...]:
-    return tuple(map(parse_step, text.format(narrow=narrow, wide=2 * narrow + 1).split()))
+def _training_sets(folds: Indices) -> tuple[Mask, Indices]:
+    """The rows outside each fold and each pair of folds, and by two folds, the number of the set that lacks them.
+
+    One model for each set serves every inner and outer loop at once.
+    """
+    fold_count = folds.max() + 1
+    pairs = list(combinations_with_replacement(range(fold_count), 2))
+    training = np.array([(folds != one) & (folds != other) for one, other in pairs])
+    number_without = np.empty((fold_count, fold_count), dtype=np.intp)
+    for number, (one, other) in enumerate(pairs):
+        number_without[one, other] = number
+        number_without[other, one] = number
+    return training, number_without
+
+
+def _ranked(score: _Score) -> Ranked:
+    return Ranked(
+        preprocess=tuple(str(step) for step in score.preprocessing.steps),
+        ranges=tuple(score.preprocessing.ranges),
+        components=score.components,
+        rmsecv=score.rmsecv,
+    )
+
+
+def _chain(text: str, narrow_window: int) -> tuple[Step, ...]:
+    filled_in = text.format(narrow=narrow_window, wide=2 * narrow_window + 1)
+    return tuple(parse_step(step) for step in filled_in.split())
 
 
 def _predictions(
     spectra: Matrix, y: Vector, preprocessing: Preprocessing, factors: int, training: Mask
 ) -> NDArray[np.float64] | None:
     """Shape (models, factors, samples). None if some spectrum cannot be preprocessed so."""
-    parts = []
-    for masks in np.split(training, len(training)) if preprocessing.learns else [training]:
-        X = (
-            preprocessing.fit(spectra[masks[0]]).apply(spectra)
-            if preprocessing.learns
-            else preprocessing.apply(spectra)
-        )
+    # A step that learns is fitted again for each training set. Otherwise all the models share one matrix.
+    batches = np.split(training, len(training)) if preprocessing.learns else [training]
+    predictions = []
+    for batch in batches:
+        fitted = preprocessing.fit(spectra[batch[0]]) if preprocessing.learns else preprocessing
+        X = fitted.apply(spectra)
         if not np.isfinite(X).all():
             return None
-        parts.append(fit_many(X, y, factors, masks).predictions())
-    return np.concatenate(parts)
+        predictions.append(fit_many(X, y, factors, batch).predictions())
+    return np.concatenate(predictions)

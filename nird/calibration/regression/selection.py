@@ -6,7 +6,7 @@ import numpy as np
 
 from nird.chemometrics.selection import FOLDS, SelectionProblem
 from nird.chemometrics.validation import assign_folds, choose_factors, cross_predict, rms
-from nird.data.spectra import Indices, Matrix, Vector, read_only
+from nird.data.spectra import Indices, Mask, Matrix, Vector, read_only
 from nird.errors import PluginError, UsageError, blaming
 from nird.model.pls import Selection
 from nird.plugin_api.contracts import Selector
@@ -19,30 +19,47 @@ FACTORS_PER_SAMPLE = 1 / 4
 
 def factors_within(folds: Indices, most: int) -> int:
     """`most`, or as many factors as the smallest training set supports."""
-    return max(1, min(most, len(folds) - int(np.bincount(folds).max()) - 1))
+    smallest_training_set = len(folds) - int(np.bincount(folds).max())
+    return max(1, min(most, smallest_training_set - 1))
 
 
 def select_variables(
-    selector: Selector, X: Matrix, y: Vector, groups: list[str], most: int, seed: int, repeats: int
+    selector: Selector, X: Matrix, y: Vector, groups: list[str], most_factors: int, seed: int, repeats: int
 ) -> Selection:
     """Of `repeats` runs, the one with the least RMSECV, and how often each variable was picked."""
     if repeats < 1:
         raise UsageError(f"repeats must be 1 or more; got {repeats}")
+
+    # Step 1: the factors and the error of a model with every variable.
     folds = assign_folds(groups, min(FOLDS, len(set(groups))), seed)
-    most = factors_within(folds, most)
-    rmsecv = rms(cross_predict(X, y, most, folds) - y, axis=1)
+    most_factors = factors_within(folds, most_factors)
+    rmsecv = rms(cross_predict(X, y, most_factors, folds) - y, axis=1)
     factors = choose_factors(rmsecv**2, len(y))
-    runs, numbers = [], assign_folds(groups, "loo")
+
+    # Step 2: the runs, each with random numbers of its own.
+    group_numbers = assign_folds(groups, "loo")
+    subsets = []
     for run in tracked(range(repeats), "Selection runs"):
-        problem = SelectionProblem(
-            read_only(X), read_only(y), numbers, most, factors, np.random.default_rng([seed, run])
-        )
-        with blaming(selector.name):
-            selected = np.asarray(deepcopy(selector).select(problem))
-        if selected.dtype != bool or selected.shape != X.shape[1:] or not selected.any():
-            raise PluginError(f'plugin "{selector.name}": select must return {X.shape[1]} booleans, some of them true')
-        runs.append(selected)
-    best = runs[problem.cross_validate(np.array(runs))[0].argmin()]
+        random = np.random.default_rng([seed, run])
+        problem = SelectionProblem(read_only(X), read_only(y), group_numbers, most_factors, factors, random)
+        subsets.append(_run(selector, problem))
+
+    # Step 3: compare the subsets on the same folds.
+    errors, _ = problem.cross_validate(np.array(subsets))
     return Selection(
-        selector.name, options_of(selector), best, np.mean(runs, axis=0), repeats, float(rmsecv[factors - 1])
+        method=selector.name,
+        options=options_of(selector),
+        variables=subsets[errors.argmin()],
+        frequency=np.mean(subsets, axis=0),
+        runs=repeats,
+        rmsecv_of_all=float(rmsecv[factors - 1]),
     )
+
+
+def _run(selector: Selector, problem: SelectionProblem) -> Mask:
+    variables = problem.X.shape[1]
+    with blaming(selector.name):
+        selected = np.asarray(deepcopy(selector).select(problem))
+    if selected.dtype != bool or selected.shape != (variables,) or not selected.any():
+        raise PluginError(f'plugin "{selector.name}": select must return {variables} booleans, some of them true')
+    return selected

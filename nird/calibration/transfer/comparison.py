@@ -1,26 +1,30 @@
 """Comparing transfer methods with each other, and with no transfer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nird.calibration.transfer.cross_validation import HeldOut, fit_method, search, standard_errors
+from nird.calibration.transfer.cross_validation import HeldOut, fit_method, search, t_statistic
+from nird.calibration.transfer.requirements import require_usable_method
 from nird.chemometrics.nuisance import roughness
 from nird.chemometrics.validation import rms
-from nird.data.spectra import Vector
-from nird.errors import PluginError
+from nird.data.spectra import Matrix, Vector
+from nird.errors import NirdError, PluginError
 from nird.model.model import Model
 from nird.model.slave import Trial
 from nird.model.transfer import Arrays, apply_method
 from nird.plugin_api.contracts import Standards, TransferMethod, is_preferred
 from nird.plugin_api.options import options_of
+from nird.plugin_api.registry import Registry
 
 # Few standards rank methods poorly, so `auto` keeps the preferred one unless another wins clearly: at this level of a
 # paired t test, and by this ratio of expected errors.
-WINNING_LEVEL, WINNING_RATIO = 0.995, 0.9
-# A method is clearly worse than none at this ratio of expected errors, over all properties or in any one.
-HARMFUL_RATIO, HARMFUL_IN_ONE = 1.25, 3
+WINNING_LEVEL = 0.995
+WINNING_RATIO = 0.9
+# A method is clearly worse than none at these ratios of expected errors: over all properties, or in any one.
+WORSE_OVERALL = 1.25
+WORSE_IN_ONE = 3
 # However clean the standards, allow this share of the noise variance that the model tolerates.
 ROUNDING = 0.01
 _NOISY_COPIES = 100
@@ -31,10 +35,11 @@ class Candidate(NamedTuple):
 
     held_out: HeldOut
     fitted: Arrays
-    noise: Vector
+    noise: Vector  # how far noise as rough as the slave's moves each property
 
     @property
     def name(self) -> str:
+        """The method's."""
         return self.held_out.method.name
 
     @property
@@ -44,11 +49,12 @@ class Candidate(NamedTuple):
 
     def effect_of_noise(self, variance: Vector, standards: Standards, model: Model) -> Vector:
         """The root mean square change in each property when the slave's spectra get this much white noise."""
-        method, spectra = self.held_out.method, standards.slave[np.arange(_NOISY_COPIES) % len(standards)]
+        method = self.held_out.method
+        spectra = standards.slave[np.arange(_NOISY_COPIES) % len(standards)]
         noisy = spectra + np.random.default_rng(0).normal(size=spectra.shape) * np.sqrt(variance)
-        before, after, alone = (
-            apply_method(method, self.fitted, model, each).predictions for each in (spectra, noisy, noisy[-1:])
-        )
+        before = apply_method(method, self.fitted, model, spectra).predictions
+        after = apply_method(method, self.fitted, model, noisy).predictions
+        alone = apply_method(method, self.fitted, model, noisy[-1:]).predictions
         if not np.allclose(alone, after[-1:], rtol=1e-6, atol=1e-3 * model.errors.min()):
             raise PluginError(
                 f'plugin "{method.name}" gives a spectrum another result alone than in a batch, or is random;'
@@ -57,63 +63,75 @@ class Candidate(NamedTuple):
         return rms(after - before, axis=0)
 
     def trial(self) -> Trial:
+        """What a transfer file records of it."""
         return Trial(self.name, options_of(self.held_out.method), rms(self.held_out.errors, axis=0), self.noise)
 
 
 def try_method(
     method: type[TransferMethod], options: Mapping[str, Any], standards: Standards, model: Model
 ) -> Candidate:
+    """Choose the options left unset, fit the method, and measure what it does to noise."""
     held_out = search(method, options, standards, model)
     fitted = fit_method(held_out.method, standards, model)
-    candidate = Candidate(held_out, fitted, np.empty(0))
+    candidate = Candidate(held_out, fitted, noise=np.empty(0))
     # A few held-out standards can miss what fresh noise does. The slave's is no rougher than its own spectra,
     # nor than their difference from the master's.
-    variance = np.minimum(
-        *(
-            roughness((each - each.mean(axis=0)) / np.sqrt(len(standards)))
-            for each in (standards.slave, standards.master - standards.slave)
-        )
-    )
-    return candidate._replace(
-        noise=candidate.effect_of_noise(variance + ROUNDING * model.tolerated_variation.floor, standards, model)
-    )
+    slave_variance = np.minimum(_noise_variance(standards.slave), _noise_variance(standards.master - standards.slave))
+    variance = slave_variance + ROUNDING * model.tolerated_variation.floor
+    return candidate._replace(noise=candidate.effect_of_noise(variance, standards, model))
 
 
-def harm(candidate: Candidate, none: Candidate, model: Model) -> str | None:
+def try_every_method(registry: Registry, standards: Standards, model: Model) -> tuple[list[Candidate], list[str]]:
+    """The methods that work here, best first, and notes on those that do not."""
+    candidates = []
+    notes = []
+    for method in registry.all(TransferMethod):
+        try:
+            require_usable_method(method, model)
+            candidates.append(try_method(method, {}, standards, model))
+        except NirdError as error:
+            notes.append(f"{method.name} was not compared: {error}")
+    notes += [f"{origin} did not load: {error}" for origin, error in registry.broken.items()]
+    candidates.sort(key=lambda candidate: _geometric_mean(candidate.expected_error))
+    return candidates, notes
+
+
+def reason_to_refuse(candidate: Candidate, no_transfer: Candidate, model: Model) -> str | None:
     """Why the candidate should not be used, if it is clearly worse than no transfer."""
-    ours, theirs = candidate.trial(), none.trial()
-    baseline = np.hypot(model.errors, np.maximum(theirs.errors, theirs.noise))
+    trial = candidate.trial()
+    baseline = no_transfer.trial()
+    baseline_errors = np.hypot(model.errors, np.maximum(baseline.errors, baseline.noise))
     for errors, finding in (
-        (ours.errors, "is worse than no transfer: on held-out standards its error"),
-        (ours.noise, "amplifies noise until it is worse than no transfer: its error from noise alone"),
+        (trial.errors, "is worse than no transfer: on held-out standards its error"),
+        (trial.noise, "amplifies noise until it is worse than no transfer: its error from noise alone"),
     ):
-        ratios = np.hypot(model.errors, errors) / baseline
-        if _overall(ratios) > HARMFUL_RATIO or ratios.max() > HARMFUL_IN_ONE:
+        ratios = np.hypot(model.errors, errors) / baseline_errors
+        if _geometric_mean(ratios) > WORSE_OVERALL or ratios.max() > WORSE_IN_ONE:
             worst = int(ratios.argmax())
-            figures = f"{errors[worst]:.3g}, against {theirs.errors[worst]:.3g}"
-            return f"{ours.method} {finding} in {model.names[worst]} is {figures}"
+            figures = f"{errors[worst]:.3g}, against {baseline.errors[worst]:.3g}"
+            return f"{trial.method} {finding} in {model.names[worst]} is {figures}"
     return None
 
 
-def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda each: _overall(each.expected_error))
-
-
-def _overall(by_property: Vector) -> float:
-    return float(np.exp(np.log(by_property).mean()))
-
-
-def winner(candidates: Sequence[Candidate]) -> Candidate:
-    """The favourite, unless the best of the others beats it clearly."""
+def winner(best_first: Sequence[Candidate]) -> Candidate:
+    """The preferred method, unless the best of the others beats it clearly."""
     from scipy.special import stdtrit
 
-    best, *_ = in_order = ranked(candidates)
-    favourite = next((each for each in in_order if is_preferred(type(each.held_out.method))), best)
-    # Roots, so that one extreme standard cannot decide.
-    gains = (np.sqrt(favourite.held_out.losses) - np.sqrt(best.held_out.losses)) / favourite.expected_error
-    ratio = _overall(best.expected_error / favourite.expected_error)
-    return (
-        best
-        if ratio < WINNING_RATIO and standard_errors(gains.mean(axis=1)) > stdtrit(len(gains) - 1, WINNING_LEVEL)
-        else favourite
-    )
+    best = best_first[0]
+    preferred = next((candidate for candidate in best_first if is_preferred(type(candidate.held_out.method))), best)
+
+    # Step 1: is the gain large enough to matter?
+    is_large = _geometric_mean(best.expected_error / preferred.expected_error) < WINNING_RATIO
+
+    # Step 2: is it more than chance? A paired t test, on roots so that one extreme standard cannot decide.
+    gains = (np.sqrt(preferred.held_out.losses) - np.sqrt(best.held_out.losses)) / preferred.expected_error
+    is_significant = t_statistic(gains.mean(axis=1)) > stdtrit(len(gains) - 1, WINNING_LEVEL)
+    return best if is_large and is_significant else preferred
+
+
+def _noise_variance(spectra: Matrix) -> Vector:
+    return roughness((spectra - spectra.mean(axis=0)) / np.sqrt(len(spectra)))
+
+
+def _geometric_mean(by_property: Vector) -> float:
+    return float(np.exp(np.log(by_property).mean()))

@@ -42,43 +42,57 @@ def fit_method(method: TransferMethod, standards: Standards, model: Model) -> Ar
 
 
 def hold_out(method: TransferMethod, standards: Standards, model: Model) -> HeldOut:
+    """Send each standard through a transfer that was fitted without it."""
     folds = assign_folds(standards.ids, "loo" if len(standards) <= LEAVE_ONE_OUT_UP_TO else FOLDS)
-    spectra, predictions = np.empty(standards.slave.shape), np.empty(standards.reference.shape)
+    spectra = np.empty(standards.slave.shape)
+    predictions = np.empty(standards.reference.shape)
     for fold in range(folds.max() + 1):
         left_out = folds == fold
         fitted = fit_method(method, standards.take(np.flatnonzero(~left_out)), model)
-        spectra[left_out], predictions[left_out] = apply_method(method, fitted, model, standards.slave[left_out])
+        transferred = apply_method(method, fitted, model, standards.slave[left_out])
+        spectra[left_out] = transferred.spectra
+        predictions[left_out] = transferred.predictions
     errors = predictions - standards.targets(model)
     if not np.isfinite(errors).all():
         raise DataError(f"{method.name} gives spectra that the model cannot preprocess")
-    return HeldOut(method, Transferred(spectra, predictions), errors, (errors / model.errors) ** 2)
+    return HeldOut(method, Transferred(spectra, predictions), errors, losses=(errors / model.errors) ** 2)
 
 
-def standard_errors(excess: Matrix) -> Vector:
+def t_statistic(differences: Matrix) -> Vector:
     """The mean over the standards, in units of its standard error."""
-    error = excess.std(axis=0, ddof=1) / np.sqrt(len(excess))
-    return np.asarray(excess.mean(axis=0) / np.maximum(error, 1e-12))
+    standard_error = differences.std(axis=0, ddof=1) / np.sqrt(len(differences))
+    return np.asarray(differences.mean(axis=0) / np.maximum(standard_error, 1e-12))
 
 
 def search(method: type[TransferMethod], given: Mapping[str, Any], standards: Standards, model: Model) -> HeldOut:
     """The most cautious candidate whose held-out error is within a standard error of the least."""
-    tried, failures = [], []
+    # Step 1: cross-validate each setting that works.
+    trials = []
+    failures = []
     for candidate in option_grid(method, given, standards):
         try:
-            tried.append(hold_out(candidate, standards, model))
+            trials.append(hold_out(candidate, standards, model))
         except NirdError as error:
             failures.append(error)
-    if not tried:
-        raise (failures[0] if failures else DataError(f"{method.name} cannot work with {len(standards)} standards"))
-    losses = np.column_stack([each.losses.mean(axis=1) for each in tried])
-    return tried[int(np.argmax(standard_errors(losses - losses[:, [losses.mean(axis=0).argmin()]]) <= 1))]
+    if failures and not trials:
+        raise failures[0]
+    if not trials:
+        raise DataError(f"{method.name} cannot work with {len(standards)} standards")
+
+    # Step 2: the one-standard-error rule. A method lists its most cautious setting first.
+    losses = np.column_stack([trial.losses.mean(axis=1) for trial in trials])  # (standards, settings)
+    best = losses.mean(axis=0).argmin()
+    is_as_good = t_statistic(losses - losses[:, [best]]) <= 1
+    return trials[int(np.argmax(is_as_good))]
 
 
 def option_grid(
     method: type[TransferMethod], given: Mapping[str, Any], standards: Standards
 ) -> Iterator[TransferMethod]:
+    """The method with the given options, and with each combination of its candidates for the rest."""
     given = checked_options(method, given)
     with blaming(method.name):
         grid = {name: list(values) for name, values in method.candidates(standards).items() if name not in given}
     for values in product(*grid.values()):
-        yield configure(method, {**dict(zip(grid, values, strict=True)), **given})
+        combination = dict(zip(grid, values, strict=True))
+        yield configure(method, combination | given)

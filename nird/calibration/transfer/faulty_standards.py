@@ -14,6 +14,9 @@ FEWEST_TO_JUDGE = 5
 SWAP_EVIDENCE = 4.0
 # A bad scan's difference is this many times further out than is typical; more among under ten standards.
 BAD_SCAN_DISTANCE = 20
+# From this distance, a scan is kept out of what the search for swaps takes as typical.
+GROSS_DISTANCE = 25 * BAD_SCAN_DISTANCE
+_MATCHING_ROUNDS = 3
 _FEATURES = 10
 _MOST_TRUSTED = 40
 
@@ -27,7 +30,7 @@ def faulty_standards(standards: Standards, model: Model) -> dict[str, str]:
         return faults
     # A gross fault would distort the search for swaps, and a swap looks like a mild fault: hence this order.
     oddness = _oddness(standards, model)
-    swaps = _swaps(standards, oddness > 25 * BAD_SCAN_DISTANCE, model)
+    swaps = _swaps(standards, oddness > GROSS_DISTANCE, model)
     for row, other in swaps.items():
         partner = standards.ids[other]
         faults[standards.ids[row]] = f'its slave scan matches the master scan of "{partner}"; are labels swapped?'
@@ -40,21 +43,30 @@ def faulty_standards(standards: Standards, model: Model) -> dict[str, str]:
 
 def _swaps(standards: Standards, gross: Mask, model: Model) -> dict[int, int]:
     """For each slave scan that clearly belongs to another master scan, that scan's row."""
+    # Step 1: describe each scan by a few scores, with its own instrument's mean removed.
     known = model.calibration if model.calibration_ids else standards.master[~gross]
-    components = principal_components(_slopes(known[:: 1 + len(known) // 500]))
-    master, slave = (_slopes(each) @ components.basis[:_FEATURES].T for each in (standards.master, standards.slave))
-    master, slave = (each - each[~gross].mean(axis=0) for each in (master, slave))
-    squares = (slave[:, None] - master[None]) ** 2
+    stride = 1 + len(known) // 500
+    basis = principal_components(_slopes(known[::stride])).basis[:_FEATURES]
+    master = _slopes(standards.master) @ basis.T
+    slave = _slopes(standards.slave) @ basis.T
+    master = master - master[~gross].mean(axis=0)
+    slave = slave - slave[~gross].mean(axis=0)
+
+    # Step 2: pair the scans at the least cost. Each pairing shows how closely the instruments agree in each score,
+    # which sharpens the next.
+    rows = np.arange(len(standards))
+    squares = (slave[:, None] - master[None]) ** 2  # (slave scans, master scans, scores)
     spread = master[~gross].var(axis=0) + slave[~gross].var(axis=0) + np.finfo(float).tiny
     scale = spread / 4
-    # Each matching shows how closely the instruments agree in each feature, which sharpens the next.
-    for _ in range(3):
+    for _ in range(_MATCHING_ROUNDS):
         cost = np.log1p(squares / scale).sum(axis=2)
         match = _assignment(cost)
-        scale = np.maximum(9 * np.median(squares[np.arange(len(match)), match], axis=0), 4e-3 * spread)
-    gain = np.diag(cost) - cost[np.arange(len(match)), match]
+        scale = np.maximum(9 * np.median(squares[rows, match], axis=0), 4e-3 * spread)
+
+    # Step 3: believe a cycle of relabellings only if it is clearly cheaper than the labels as given.
+    gain = np.diag(cost) - cost[rows, match]
     swaps = {}
-    for row in np.flatnonzero(match != np.arange(len(match))).tolist():
+    for row in np.flatnonzero(match != rows).tolist():
         cycle = [row]
         while match[cycle[-1]] != row:
             cycle.append(int(match[cycle[-1]]))
@@ -71,27 +83,35 @@ def _assignment(cost: Matrix) -> Indices:
 
 def _slopes(spectra: Matrix) -> Matrix:
     """Smoothed first differences, in which composition shows and packing hardly does."""
-    gap = max(1, spectra.shape[1] // 50)
+    points = spectra.shape[1]
+    if points <= 2:
+        return spectra
+    gap = max(1, points // 50)
     sums = np.cumsum(spectra, axis=1)
-    return sums[:, 2 * gap :] - 2 * sums[:, gap:-gap] + sums[:, : -2 * gap] if sums.shape[1] > 2 else spectra
+    return sums[:, 2 * gap :] - 2 * sums[:, gap:-gap] + sums[:, : -2 * gap]
 
 
 def _oddness(standards: Standards, model: Model) -> Vector:
-    """0 for a sound standard; else how far out its difference is, as a multiple of a typical one's.
-
-    It starts from the standards nearest the median, so that two faults cannot hide each other, and admits the rest.
-    """
-    count, differences = len(standards), standards.master - standards.slave
+    """0 for a sound standard; else how far out its difference is, as a multiple of a typical one's."""
+    count = len(standards)
     oddness = np.zeros(count)
     if count < FEWEST_TO_JUDGE:
         return oddness
+
+    # Step 1: trust only the standards nearest the median, so that two faults cannot hide each other.
+    differences = standards.master - standards.slave
     roughness = np.diff(differences, prepend=differences[:, :1])
-    order = np.argsort(np.maximum(_relative_size(differences), _relative_size(roughness)))
-    oddness[order[max(4, count // 2 + 1) :]] = np.inf
-    # A sample that is extreme on both instruments differs more between them, through no fault.
+    nearest_first = np.argsort(np.maximum(_relative_size(differences), _relative_size(roughness)))
+    trusted_count = max(4, count // 2 + 1)
+    oddness[nearest_first[trusted_count:]] = np.inf
+
+    # Step 2: allowances. A sample that is extreme on both instruments differs more between them, through no fault.
     extremeness = np.maximum(1, np.minimum(_relative_size(standards.master), _relative_size(standards.slave)))
+    few_standards_allowance = max(1, 10 / count) ** 2
+
+    # Step 3: admit those near the trusted ones, until no more come in.
     while (doubted := oddness > 0).any():
-        distances = _distances(differences, ~doubted, model) / extremeness / max(1, 10 / count) ** 2
+        distances = _distances(differences, ~doubted, model) / extremeness / few_standards_allowance
         oddness = np.where(doubted & (distances >= BAD_SCAN_DISTANCE), distances, 0)
         if oddness[doubted].all():
             break
@@ -106,13 +126,11 @@ def _relative_size(rows: Matrix) -> Vector:
 
 def _distances(differences: Matrix, trusted: Mask, model: Model) -> Vector:
     """Of each difference from the trusted ones, as a multiple of a trusted one's while it is held out."""
-    harmless = model.tolerated_variation
 
     def envelope(rows: Indices) -> Envelope:
         covariance = difference_covariance(differences[rows])
-        return Envelope.of(
-            differences[rows].mean(axis=0), Covariance(covariance.rows, covariance.floor + harmless.floor)
-        )
+        floor = covariance.floor + model.tolerated_variation.floor
+        return Envelope.of(differences[rows].mean(axis=0), Covariance(covariance.rows, floor))
 
     rows = np.flatnonzero(trusted)
     rows = rows[:: 1 + len(rows) // _MOST_TRUSTED]

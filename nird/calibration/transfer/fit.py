@@ -3,25 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from nird.calibration.threads import on_one_thread
-from nird.calibration.transfer.comparison import Candidate, harm, ranked, try_method, winner
+from nird.calibration.transfer.comparison import reason_to_refuse, try_every_method, try_method, winner
 from nird.calibration.transfer.faulty_standards import faulty_standards
 from nird.calibration.transfer.limits import slave_limits
-from nird.calibration.transfer.requirements import gauged, require_usable_method
-from nird.calibration.transfer.standards import MIN_STANDARDS, pair_standards, signal_kind
+from nird.calibration.transfer.requirements import require_usable_method, with_stand_in_errors
+from nird.calibration.transfer.standards import MIN_STANDARDS, pair_standards, signal_kind, without
 from nird.data.signatures import type_checked
 from nird.data.spectra import References, Spectra
-from nird.errors import DataError, NirdError, UsageError, listed
+from nird.errors import DataError, UsageError, listed
 from nird.model.artifact import Probes
-from nird.model.model import Model
+from nird.model.model import PROBE_COUNT, Model
 from nird.model.transfer import AUTO, Transfer, apply_method
-from nird.plugin_api.contracts import Standards, TransferMethod
+from nird.plugin_api.contracts import TransferMethod
 from nird.plugin_api.options import options_of
 from nird.plugin_api.registry import Registry
 
-MOST_FAULTY = 1 / 5
+MOST_FAULTY_SHARE = 1 / 5
 
 
 @type_checked
@@ -37,68 +35,102 @@ def fit_transfer(
     force: bool = False,
     registry: Registry | None = None,
 ) -> Transfer:
-    """Fit `method` to the samples found in both `master` and `slave`. Unset options are cross-validated.
+    """Fit a transfer that lets a model predict from a slave's spectra.
 
-    `auto` compares every registered method. Raises `DataError` if too many standards are faulty or the transfer
-    is clearly worse than none, unless `force` is set.
+    The standards are the samples whose ID is in both `master` and `slave`. Replicates are averaged, and standards
+    with swapped labels or a bad scan are named and left out.
+
+    Parameters
+    ----------
+    model : Model
+        The master's model.
+    master : Spectra
+        The master's scans of the standards. It may hold other samples too.
+    slave : Spectra
+        The slave's scans of at least 3 standards, on any axis that covers the model's.
+    method : str, default "auto"
+        The name of a transfer method, such as "wiener" or "pds". "auto" compares every registered one.
+    options : dict, optional
+        Options of a named method. Those left unset are cross-validated on the standards.
+    reference : References, optional
+        The standards' laboratory values. Errors are measured against these, or else the master's predictions.
+    force : bool, default False
+        Keep a transfer that would be refused. Each of its results then carries a warning.
+    registry : Registry, optional
+        Where to find the methods. By default, among the shipped and installed plugins.
+
+    Returns
+    -------
+    Transfer
+        For `predict` and `validate`. `summary()` gives the comparison of methods.
+
+    Raises
+    ------
+    UsageError
+        If an argument is wrong.
+    DataError
+        If there are too few standards. Unless `force` is set, also if more than a fifth of them are faulty, or the
+        transfer is clearly worse than none.
     """
     registry = registry or Registry()
-    named = None if method.lower() == AUTO else registry.get(TransferMethod, method)
-    if options and not named:
+    named_method = None if method.lower() == AUTO else registry.get(TransferMethod, method)
+    if options and not named_method:
         raise UsageError(f"options ({listed(list(options))}) belong to one method; name it, since auto compares all")
+
+    # Step 1: pair the scans. The transfer belongs to the model as given, whatever stands in for its errors.
     paired, notes = pair_standards(model, master, slave, reference)
-    fingerprint, model = model.fingerprint, gauged(model, paired.master)
+    model_fingerprint = model.fingerprint
+    model = with_stand_in_errors(model, paired.master)
+
+    # Step 2: leave out faulty standards.
     excluded = faulty_standards(paired, model)
-    standards = paired.take(np.flatnonzero([each not in excluded for each in paired.ids]))
+    standards = without(paired, excluded)
     notes += [f'left out standard "{sample_id}": {reason}' for sample_id, reason in excluded.items()]
-    objections = []
-    if len(excluded) > MOST_FAULTY * len(paired) or len(standards) < MIN_STANDARDS:
-        objections.append(
+    overruled = []
+    too_few_left = len(standards) < MIN_STANDARDS
+    if too_few_left or len(excluded) > MOST_FAULTY_SHARE * len(paired):
+        too_many_faults = (
             f"{len(excluded)} of the {len(paired)} standards have swapped labels or a bad scan"
             f" ({listed(list(excluded), 20)}), which is more than a fifth"
         )
-        if not force or len(standards) < MIN_STANDARDS:
-            raise DataError(f"{objections[0]}; check the labels and scan them again")
+        if too_few_left or not force:
+            raise DataError(f"{too_many_faults}; check the labels and scan them again")
+        overruled.append(too_many_faults)
 
-    none = try_method(registry.baseline, {}, standards, model)
-    if named:
-        require_usable_method(named, model)
-        chosen = try_method(named, options or {}, standards, model)
-        candidates = {each.name: each for each in (none, chosen)}
+    # Step 3: cross-validate the named method, or choose among all.
+    no_transfer = try_method(registry.baseline, {}, standards, model)
+    if named_method:
+        require_usable_method(named_method, model)
+        chosen = try_method(named_method, options or {}, standards, model)
+        candidates = [chosen] if chosen.name == no_transfer.name else [no_transfer, chosen]
     else:
-        candidates = {each.name: each for each in _try_all(registry, standards, model, notes)}
-        chosen = winner([each for each in candidates.values() if not harm(each, none, model)])
-    if reason := harm(chosen, none, model):
-        objections.append(reason)
-        if not force:
-            raise DataError(f"{reason}; use the method auto or more standards, or --force to keep it anyway")
+        candidates, method_notes = try_every_method(registry, standards, model)
+        notes += method_notes
+        chosen = winner([candidate for candidate in candidates if not reason_to_refuse(candidate, no_transfer, model)])
 
-    plugin, probes = chosen.held_out.method, standards.slave[:3]
+    # Step 4: refuse a transfer that makes things worse.
+    refusal = reason_to_refuse(chosen, no_transfer, model)
+    if refusal:
+        if not force:
+            raise DataError(f"{refusal}; use the method auto or more standards, or --force to keep it anyway")
+        overruled.append(refusal)
+    notes += [f"forced, though {reason}" for reason in overruled]
+
+    plugin = chosen.held_out.method
+    probe_spectra = standards.slave[:PROBE_COUNT]
     return Transfer(
         method=chosen.name,
         options=options_of(plugin),
         fitted=chosen.fitted,
-        model=fingerprint,
+        model=model_fingerprint,
         y_kind=signal_kind(model, master, slave),
         standards=tuple(standards.ids),
-        trials=tuple(each.trial() for each in candidates.values()),
+        trials=tuple(candidate.trial() for candidate in candidates),
         limits=slave_limits(chosen, standards, model),
-        probes=Probes(probes, apply_method(plugin, chosen.fitted, model, probes).predictions),
-        forced=bool(objections),
+        probes=Probes(probe_spectra, apply_method(plugin, chosen.fitted, model, probe_spectra).predictions),
+        forced=bool(overruled),
         excluded=excluded,
-        notes=(*notes, *(f"forced, though {each}" for each in objections)),
+        notes=tuple(notes),
         properties=model.names,
         plugin=plugin,
     )
-
-
-def _try_all(registry: Registry, standards: Standards, model: Model, notes: list[str]) -> list[Candidate]:
-    candidates = []
-    for method in registry.all(TransferMethod):
-        try:
-            require_usable_method(method, model)
-            candidates.append(try_method(method, {}, standards, model))
-        except NirdError as error:
-            notes.append(f"{method.name} was not compared: {error}")
-    notes += [f"{origin} did not load: {error}" for origin, error in registry.broken.items()]
-    return ranked(candidates)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nird.calibration.regression.model import HARMLESS_ERROR
+from nird.calibration.assembly import TOLERATED_ERROR
 from nird.calibration.transfer.comparison import Candidate
 from nird.chemometrics.envelope import fit_envelope
 from nird.chemometrics.validation import rms
@@ -15,22 +15,28 @@ from nird.plugin_api.contracts import Standards
 
 
 def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> SlaveLimits:
-    held_out, harmless = candidate.held_out, model.tolerated_variation
-    # Noise that the model shrugs off is not harmless through a transfer that amplifies it.
-    expected = HARMLESS_ERROR * model.errors * candidate.expected_error
-    gain = float((candidate.effect_of_noise(harmless.floor, standards, model) / expected).max())
-    harmless = replace(harmless, floor=harmless.floor / max(gain, 1) ** 2)
+    """What a slave's spectra and results are judged by, through this candidate."""
+    # Step 1: noise that the model tolerates is too much through a transfer that amplifies it.
+    tolerated = model.tolerated_variation
+    tolerated_effect = TOLERATED_ERROR * model.errors * candidate.expected_error
+    gain = float((candidate.effect_of_noise(tolerated.floor, standards, model) / tolerated_effect).max())
+    tolerated = replace(tolerated, floor=tolerated.floor / max(gain, 1) ** 2)
+
+    # Step 2: what the slave's good scans look like. A standard is held out together with its calibration spectra.
     known = model.calibration if model.calibration_ids else standards.master
-    ids = model.calibration_ids or standards.ids
-    _, groups = np.unique([*ids, *standards.ids], return_inverse=True)
-    count = len(known)
-    envelope = fit_envelope(known, groups[:count], harmless, standards.master, standards.slave, groups[count:])
-    # A method that corrects predictions leaves spectra where they were; they are judged with this added.
-    offset = (standards.master - held_out.transferred.spectra).mean(axis=0)
-    disagreement = rms(held_out.transferred.predictions - model.predict(standards.master), axis=0)
+    known_ids = model.calibration_ids or standards.ids
+    _, sample_numbers = np.unique([*known_ids, *standards.ids], return_inverse=True)
+    known_numbers, standard_numbers = np.split(sample_numbers, [len(known)])
+    envelope = fit_envelope(known, known_numbers, tolerated, standards.master, standards.slave, standard_numbers)
+
+    # Step 3: each predictor's own limits. A method that corrects predictions leaves spectra where they were, so they
+    # are judged with the offset added.
+    transferred = candidate.held_out.transferred
+    offset = (standards.master - transferred.spectra).mean(axis=0)
+    disagreement = rms(transferred.predictions - model.predict(standards.master), axis=0)
     compared = HeldOutStandards(
         master=standards.master,
-        transferred=held_out.transferred.spectra + offset,
+        transferred=transferred.spectra + offset,
         disagreement=dict(zip(model.names, disagreement.tolist(), strict=True)),
     )
     return SlaveLimits(envelope, offset, tuple(predictor.slave_limits(compared) for predictor in model.predictors))

@@ -1,8 +1,8 @@
-"""Fitting transfers for a model that was imported without its calibration spectra."""
+"""What fitting a transfer needs of a model, and what stands in where an imported model lacks it."""
 
 from dataclasses import replace
 
-from nird.calibration.regression.model import tolerated_variation
+from nird.calibration.assembly import tolerated_variation
 from nird.data.spectra import Matrix, Vector, usable_rows
 from nird.errors import DataError
 from nird.model.equation import LinearEquation
@@ -14,6 +14,7 @@ ASSUMED_ERROR = 0.2
 
 
 def require_usable_method(method: type[TransferMethod], model: Model) -> None:
+    """Raise `DataError` if the method cannot serve this model."""
     if method.needs_calibration:
         model.require_calibration(f"the method {method.name}")
     corrects_only = method.transform is TransferMethod.transform and method.correct is not TransferMethod.correct
@@ -23,12 +24,12 @@ def require_usable_method(method: type[TransferMethod], model: Model) -> None:
         )
 
 
-def yardstick(predictions: Vector) -> float:
+def assumed_error(predictions: Vector) -> float:
     """What stands for an unknown error when transfers are compared. It is never reported."""
     return ASSUMED_ERROR * float(predictions.std())
 
 
-def gauged(model: Model, master: Matrix) -> Model:
+def with_stand_in_errors(model: Model, master: Matrix) -> Model:
     """The model, with the sizes that a calibration set would give taken from the master's standards."""
     if model.calibration_ids:
         return model
@@ -37,9 +38,10 @@ def gauged(model: Model, master: Matrix) -> Model:
     predictions = model.predict(master)
     if len(master) < 2 or (predictions == predictions[0]).all(axis=0).any():
         raise DataError("the master's standards are unusable or all alike; scan samples that span the range")
-    properties = tuple(
-        replace(each, error=each.rmsecv or yardstick(column))
-        for each, column in zip(model.properties, predictions.T, strict=True)
-        if isinstance(each, LinearEquation)
+    regressions = tuple(
+        replace(regression, error=regression.rmsecv or assumed_error(column))
+        if isinstance(regression, LinearEquation)
+        else regression
+        for regression, column in zip(model.properties, predictions.T, strict=True)
     )
-    return replace(model, predictors=properties, tolerated_variation=tolerated_variation(master, properties))
+    return replace(model, predictors=regressions, tolerated_variation=tolerated_variation(master, regressions))

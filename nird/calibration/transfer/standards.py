@@ -1,5 +1,6 @@
 """Turning two instruments' scans into paired standards."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -39,11 +40,12 @@ def pair_standards(
             f"a transfer needs at least {MIN_STANDARDS} standards scanned on both instruments;"
             f" only {listed(list(paired))} can be paired by sample ID"
         )
-    if alone := [sample_id for sample_id in scans if sample_id not in paired]:
-        notes.append(f"left out, having no scan on the master: {listed(alone, 20)}")
+    unpaired = [sample_id for sample_id in scans if sample_id not in paired]
+    if unpaired:
+        notes.append(f"left out, having no scan on the master: {listed(unpaired, 20)}")
     ids = tuple(paired)
     standards = Standards(
-        ids,
+        ids=ids,
         master=np.array([master_y[matches[rows[0]]].mean(axis=0) for rows in paired.values()]),
         slave=np.array([slave_y[rows].mean(axis=0) for rows in paired.values()]),
         reference=np.full((len(ids), len(model.properties)), np.nan),
@@ -56,3 +58,8 @@ def pair_standards(
         if np.isnan(standards.reference).all():
             raise DataError(f"the reference file has no value of {listed(model.names)} for any standard")
     return standards, notes
+
+
+def without(standards: Standards, ids: Container[str]) -> Standards:
+    """The standards that have none of these IDs."""
+    return standards.take(np.flatnonzero([sample_id not in ids for sample_id in standards.ids]))

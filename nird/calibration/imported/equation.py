@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nird.calibration.regression.model import assemble, prepare, tolerated_variation
-from nird.calibration.regression.pls import Choices, Samples, fit_property
-from nird.calibration.transfer.requirements import yardstick
-from nird.chemometrics.diagnostics import half_width
+from nird.calibration.assembly import Samples, assemble, prepare, tolerated_variation
+from nird.calibration.regression.pls import Choices, fit_property, with_interval
+from nird.calibration.transfer.requirements import assumed_error
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.data.alignment import align
 from nird.data.pairing import reference_values, require_column
@@ -35,10 +34,12 @@ class Equation(NamedTuple):
     components: int | None = None
 
     def predict(self, spectra: Matrix) -> Matrix:
+        """Shape (spectra, properties)."""
         return self.preprocessing.apply(spectra) @ self.coefficients + self.intercepts
 
 
 def on_axis(spectra: Spectra, like: Spectra, what: str) -> Spectra:
+    """The spectra on the axis and in the units of `like`. An error names them as `what`."""
     with about(what):
         y = align(spectra, like.x, like.x_unit, like.y_kind)
     return replace(spectra, x=like.x, y=y, x_unit=like.x_unit, y_kind=like.y_kind)
@@ -55,53 +56,67 @@ def model_of(
     """`check` holds the spectra that the equation was verified on. Its axis becomes the model's."""
     if (calibration is None) != (references is None):
         raise UsageError("calibration spectra and their reference values go together; give both or neither")
-    stated = np.ravel([] if rmsecv is None else rmsecv).astype(np.float64)
-    if len(stated) not in (0, len(equation.names)) or not (np.isfinite(stated) & (stated > 0)).all():
-        raise UsageError(f"rmsecv takes one number above 0 for each property, in this order: {listed(equation.names)}")
-    errors = stated.tolist() or [0.0] * len(equation.names)
+    errors = _stated_errors(rmsecv, equation.names)
     if calibration is None or references is None:
-        return _bare(equation, check, errors, notes)
+        return _without_calibration(equation, check, errors, notes)
+
     calibration = on_axis(calibration, check, "the calibration spectra")
     columns = [require_column(name, references) for name in equation.names]
     values, pairing_notes = reference_values(calibration, references, columns)
-    rows = np.asarray(np.isfinite(values).any(axis=1))
-    X, ids, _ = prepare(calibration, rows, (), ())
-    if bad := ids_where(ids, ~usable_rows(equation.predict(X))):
-        raise DataError(f"the calibration spectra of {listed(bad)} cannot be preprocessed; remove them")
-    models, notes = [], [*notes, *pairing_notes]
+    has_value = np.asarray(np.isfinite(values).any(axis=1))
+    X, ids, _ = prepare(calibration, has_value, preprocess=(), ranges=())
+    unusable = ids_where(ids, ~usable_rows(equation.predict(X)))
+    if unusable:
+        raise DataError(f"the calibration spectra of {listed(unusable)} cannot be preprocessed; remove them")
+
+    samples = Samples(X, ids, groups=ids)
+    notes = [*notes, *pairing_notes]
+    regressions = []
     for index, (name, column) in enumerate(zip(equation.names, columns, strict=True)):
         unit = equation.units.get(name) or references.units.get(column, "")
         with about(name):
-            each = _calibrated(equation, index, unit, Samples(X, ids, ids), values[rows, index], errors[index])
-        if each.rmsecv and each.error > max(_SUSPECT_ERROR * each.rmsecv, errors[index]):
+            regression = _with_diagnostics(equation, index, unit, samples, values[has_value, index], errors[index])
+        if regression.rmsecv and regression.error > max(_SUSPECT_ERROR * regression.rmsecv, errors[index]):
             notes.append(
-                f"{name}: the model's error on these samples is {each.error:.3g}, though a PLS model fitted to them"
-                f" has RMSECV {each.rmsecv:.3g}; intervals use the larger. Are they its calibration set?"
+                f"{name}: the model's error on these samples is {regression.error:.3g}, though a PLS model fitted to"
+                f" them has RMSECV {regression.rmsecv:.3g}; intervals use the larger. Are they its calibration set?"
             )
-        models.append(each)
-    return assemble(check, check.x, X, ids, models, notes)
+        regressions.append(regression)
+    return assemble(check, check.x, X, ids, regressions, notes)
 
 
-def _calibrated(equation: Equation, index: int, unit: str, samples: Samples, y: Vector, stated: float) -> PlsRegression:
+def _stated_errors(rmsecv: StatedErrors, names: Sequence[str]) -> list[float]:
+    """One for each property, and 0 if none were stated."""
+    stated = np.ravel([] if rmsecv is None else rmsecv).astype(np.float64)
+    if not len(stated):
+        return [0.0] * len(names)
+    if len(stated) != len(names) or not (np.isfinite(stated) & (stated > 0)).all():
+        raise UsageError(f"rmsecv takes one number above 0 for each property, in this order: {listed(names)}")
+    return [float(error) for error in stated]
+
+
+def _with_diagnostics(
+    equation: Equation, index: int, unit: str, samples: Samples, y: Vector, stated_error: float
+) -> PlsRegression:
     """The imported coefficients, with the distances and cross-validation of a PLS model fitted to the same data."""
-    choices = Choices(equation.preprocessing, equation.components, None, 0, False, None, 1)
-    twin = fit_property(equation.names[index], unit, samples, y, choices)
+    choices = Choices(preprocessing=equation.preprocessing, components=equation.components)
+    refit = fit_property(equation.names[index], unit, samples, y, choices)
     coefficients = equation.coefficients[:, index].copy()
     fitted = np.where(np.isfinite(y), equation.predict(samples.spectra)[:, index], np.nan)
-    own_error = float(np.sqrt(np.nansum((y - fitted) ** 2) / twin.degrees_of_freedom))
-    model = replace(
-        twin,
+    measured_error = float(np.sqrt(np.nansum((y - fitted) ** 2) / refit.degrees_of_freedom))
+    regression = replace(
+        refit,
         coefficients=coefficients,
-        intercept=float(equation.intercepts[index] + twin.centre @ coefficients),
+        intercept=float(equation.intercepts[index] + refit.centre @ coefficients),
         fitted=fitted,
-        imported_error=max(own_error, stated),
+        imported_error=max(measured_error, stated_error),
     )
-    return replace(model, half_width=half_width(model.error**2, model.degrees_of_freedom))
+    return with_interval(regression)
 
 
-def _bare(equation: Equation, check: Spectra, errors: Sequence[float], notes: Sequence[str]) -> Model:
+def _without_calibration(equation: Equation, check: Spectra, errors: Sequence[float], notes: Sequence[str]) -> Model:
     predictions = equation.predict(check.y)
-    models = tuple(
+    equations = tuple(
         LinearEquation(
             name=name,
             unit=equation.units.get(name, ""),
@@ -110,7 +125,7 @@ def _bare(equation: Equation, check: Spectra, errors: Sequence[float], notes: Se
             intercept=float(equation.intercepts[index]),
             components=equation.components or None,
             rmsecv=error or None,
-            error=error or yardstick(predictions[:, index]),
+            error=error or assumed_error(predictions[:, index]),
         )
         for index, (name, error) in enumerate(zip(equation.names, errors, strict=True))
     )
@@ -120,12 +135,12 @@ def _bare(equation: Equation, check: Spectra, errors: Sequence[float], notes: Se
         x=check.x,
         x_unit=check.x_unit,
         y_kind=check.y_kind,
-        predictors=models,
+        predictors=equations,
         calibration=no_spectra,
         calibration_ids=(),
-        tolerated_variation=tolerated_variation(check.y, models),
+        tolerated_variation=tolerated_variation(check.y, equations),
         envelope=None,
-        probes=record_probes(models, check.y),
+        probes=record_probes(equations, check.y),
         notes=(*notes, note),
     )
     return model.frozen()
