@@ -16,33 +16,44 @@ from nird.reports.page import Report, render
 from nird.reports.plots import AFTER, BEFORE, plot
 
 THRESHOLDS = np.linspace(0.5, 1, 11).round(2)
-SHOWN_THRESHOLD, SHOWN_CLUSTERS = 0.8, 5
+SHOWN_THRESHOLD = 0.8
+SHOWN_CLUSTERS = 5
 
 
 def class_report(
     model: Model, figures: Mapping[str, Mapping[str, Any]], notes: Sequence[str], transfer: Transfer | None = None
 ) -> Report:
+    """The page for the classifiers that have `figures`, which are from cross-validation or from a test set."""
     properties = []
-    for each in model.predictors:
-        if isinstance(each, Classifier) and (own := figures.get(each.name)) is not None:
-            source = "the test set" if "statuses" in own else "cross-validation"
-            properties.append({**each.summary(), **own, "name": each.name, "source": source, **_graph(each, model)})
+    for classifier in model.predictors:
+        if isinstance(classifier, Classifier) and classifier.name in figures:
+            merit = figures[classifier.name]
+            properties.append(
+                {
+                    **classifier.summary(),
+                    **merit,
+                    **_peak_clusters(classifier, model),
+                    "name": classifier.name,
+                    "source": "the test set" if "statuses" in merit else "cross-validation",
+                }
+            )
     return render("classes.html", model=model, transfer=transfer, notes=notes, properties=properties)
 
 
-def _graph(each: Classifier, model: Model) -> dict[str, Any]:
-    present: Mask = peaks(model.calibration[each.labels >= 0], each.peak_table)
-    used = np.flatnonzero(present.any(axis=0))
-    graphs = {threshold: within_group(present[:, used], threshold) for threshold in THRESHOLDS.tolist()}
-    found = {threshold: clusters(edges) for threshold, edges in graphs.items()}
-    largest = [len(groups[0]) if groups else 0 for groups in found.values()]
+def _peak_clusters(classifier: Classifier, model: Model) -> dict[str, Any]:
+    """The graph whose edges join peaks that occur together, at each threshold of similarity."""
+    present: Mask = peaks(model.calibration[classifier.labels >= 0], classifier.peak_table)
+    columns = np.flatnonzero(present.any(axis=0))
+    graphs = {threshold: within_group(present[:, columns], threshold) for threshold in THRESHOLDS.tolist()}
+    clusters_at = {threshold: clusters(edges) for threshold, edges in graphs.items()}
+    edge_counts = [len(edges) for edges in graphs.values()]
+    largest_sizes = [len(largest_first[0]) if largest_first else 0 for largest_first in clusters_at.values()]
+    shown = [model.x[columns[cluster]] for cluster in clusters_at[SHOWN_THRESHOLD][:SHOWN_CLUSTERS]]
     return {
-        "edges": _against_threshold([len(edges) for edges in graphs.values()], "Edges", AFTER),
-        "largest": _against_threshold(largest, "Peaks in the largest cluster", BEFORE),
+        "edges": _against_threshold(edge_counts, "Edges", AFTER),
+        "largest": _against_threshold(largest_sizes, "Peaks in the largest cluster", BEFORE),
         "threshold": SHOWN_THRESHOLD,
-        "clusters": [
-            listed([f"{x:g}" for x in model.x[used[group]]], 20) for group in found[SHOWN_THRESHOLD][:SHOWN_CLUSTERS]
-        ],
+        "clusters": [listed([f"{x:g}" for x in positions], 20) for positions in shown],
     }
 
 

@@ -16,7 +16,9 @@ from nird.data.spectra import Matrix, Vector
 P = ParamSpec("P")
 
 # Told apart with any colour vision, and by their markers on paper.
-MASTER, BEFORE, AFTER = "#334155", "#d97706", "#0e7490"
+MASTER = "#334155"
+BEFORE = "#d97706"
+AFTER = "#0e7490"
 STATUS_MARKS = {"ok": (AFTER, "o"), "warning": (BEFORE, "^"), "invalid": ("#b91c1c", "X")}
 AXIS_NAMES = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm⁻¹)", "unknown": "Spectral axis (unit not stated)"}
 # Past this many points a layer is drawn as pixels, which bounds the size of the page.
@@ -42,12 +44,16 @@ _STYLE = {
 
 
 class Curves(NamedTuple):
+    """Spectra that are drawn as one band."""
+
     label: str
     colour: str
     rows: Matrix
 
 
 class Points(NamedTuple):
+    """Predictions that are drawn with one marker."""
+
     label: str
     colour: str
     marker: str
@@ -55,15 +61,23 @@ class Points(NamedTuple):
     predicted: Vector
 
 
+def signal_name(y_kind: str, *, if_unknown: str) -> str:
+    """A signal kind as the label of an axis."""
+    return if_unknown if y_kind == "unknown" else y_kind.replace("_", " ").capitalize()
+
+
 def drawn(draw: Callable[[Axes], None], file_format: str, scale: float = 1) -> bytes:
+    """The content of an image file with what `draw` puts on the axes, in the reports' style."""
     image = io.BytesIO()
     with matplotlib.style.context(["default", _STYLE]):
         figure = Figure(figsize=(4.8 * scale, 3.2 * scale))
         # Fixed margins line the plots up, and spare the second drawing that a layout engine needs.
-        left, bottom = 0.185 / scale, 0.14 / scale
+        left = 0.185 / scale
+        bottom = 0.14 / scale
         axes = figure.add_axes((left, bottom, 0.965 - left, 0.9 - bottom))
         draw(axes)
-        if labels := axes.get_legend_handles_labels()[1]:
+        _, labels = axes.get_legend_handles_labels()
+        if labels:
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), borderaxespad=0.2)
         undated = {"Date": None, "Creator": None} if file_format == "svg" else None
         figure.savefig(image, format=file_format, dpi=150, metadata=undated)
@@ -84,10 +98,11 @@ def plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, str]:
 @plot
 def spectra(axes: Axes, x: Vector, groups: Sequence[Curves], x_unit: str, y_label: str) -> None:
     """Each group's mean, in a band that holds all its spectra."""
-    for (label, colour, rows), dashes in zip(groups, ["-", *["--"] * len(groups)], strict=False):
+    for index, (label, colour, rows) in enumerate(groups):
+        line_style = "-" if index == 0 else "--"
         band = axes.fill_between(x, rows.min(axis=0), rows.max(axis=0), color=colour, alpha=0.2, linewidth=0)
         band.set_rasterized(len(x) > _MOST_VECTOR_POINTS)
-        axes.plot(x, rows.mean(axis=0), dashes, color=colour, linewidth=1.2, label=label)
+        axes.plot(x, rows.mean(axis=0), line_style, color=colour, linewidth=1.2, label=label)
     axes.set(xlabel=AXIS_NAMES.get(x_unit, x_unit), ylabel=y_label)
     axes.margins(x=0)
 
@@ -95,29 +110,32 @@ def spectra(axes: Axes, x: Vector, groups: Sequence[Curves], x_unit: str, y_labe
 @plot
 def agreement(axes: Axes, groups: Sequence[Points], against: str = "Reference") -> None:
     """Predicted against reference, with the line on which they are equal."""
-    for each in groups:
-        scatter(axes, each, each.predicted)
-    centre = float(np.concatenate([each.reference for each in groups]).mean())
+    for group in groups:
+        scatter(axes, group.reference, group.predicted, label=group.label, colour=group.colour, marker=group.marker)
+    centre = float(np.concatenate([group.reference for group in groups]).mean())
     axes.axline((centre, centre), slope=1, color=MASTER, linewidth=0.8, zorder=0.9)
     axes.set(xlabel=against, ylabel="Predicted")
 
 
 @plot
 def residuals(axes: Axes, groups: Sequence[Points], against: str = "Reference") -> None:
-    for each in groups:
-        scatter(axes, each, each.reference - each.predicted)
+    """Reference minus predicted, against reference."""
+    for group in groups:
+        errors = group.reference - group.predicted
+        scatter(axes, group.reference, errors, label=group.label, colour=group.colour, marker=group.marker)
     axes.axhline(0, color=MASTER, linewidth=0.8, zorder=0.9)
     axes.set(xlabel=against, ylabel=f"{against} − predicted")
 
 
-def scatter(axes: Axes, points: Points, y: Vector) -> None:
+def scatter(axes: Axes, x: Vector, y: Vector, *, label: str, colour: str, marker: str) -> None:
+    """Draw points, smaller and as pixels where there are many."""
     crowded = len(y) > _MOST_VECTOR_POINTS
     axes.plot(
-        points.reference,
+        x,
         y,
-        points.marker,
-        color=points.colour,
-        label=points.label,
+        marker,
+        color=colour,
+        label=label,
         markersize=3 if crowded else 5.5,
         markeredgewidth=0,
         alpha=0.8,

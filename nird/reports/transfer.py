@@ -14,16 +14,42 @@ from nird.reports.plots import AFTER, BEFORE, MASTER, Curves, Points
 def transfer_report(
     model: Model, transfer: Transfer, *, master: Spectra, slave: Spectra, reference: References | None = None
 ) -> Report:
-    """The page for a transfer, given the standards that `fit_transfer` was given."""
+    """Make a page on a transfer: spectra and predictions before and after, and the comparison of methods.
+
+    Every figure after the transfer is from standards that were held out of its fit.
+
+    Parameters
+    ----------
+    model : Model
+        The master's model.
+    transfer : Transfer
+        A transfer for that model.
+    master, slave : Spectra
+        Each instrument's scans of the standards, as `fit_transfer` got them.
+    reference : References, optional
+        The standards' laboratory values. Errors are measured against these, or else the master's predictions.
+
+    Returns
+    -------
+    Report
+        `save(path)` writes it.
+
+    Raises
+    ------
+    DataError
+        If the transfer was fitted for another model or to other standards.
+    """
     performance = transfer_performance(model, transfer, master=master, slave=slave, reference=reference)
     return performance_report(model, transfer, performance)
 
 
 def performance_report(model: Model, transfer: Transfer, performance: Performance) -> Report:
+    """The same page, from a performance that is already computed."""
     figures = performance.summary()
     properties = []
-    for index, each in enumerate(model.properties):
-        merit, targets = figures["properties"][each.name], performance.targets[:, index]
+    for index, regression in enumerate(model.properties):
+        merit = figures["properties"][regression.name]
+        targets = performance.targets[:, index]
         before = Points("Before", BEFORE, "s", targets, performance.before.predictions[:, index])
         after = Points("After, held out", AFTER, "o", targets, performance.after.predictions[:, index])
         against = merit["against"].capitalize()
@@ -31,7 +57,9 @@ def performance_report(model: Model, transfer: Transfer, performance: Performanc
             "agreement": plots.agreement([before, after], against),
             "residuals": plots.residuals([after], against),
         }
-        properties.append({"name": each.name, "unit": each.unit, "rmsecv": each.rmsecv, **merit, **images})
+        properties.append(
+            {"name": regression.name, "unit": regression.unit, "rmsecv": regression.rmsecv, **merit, **images}
+        )
     return render(
         "transfer.html",
         model=model,
@@ -46,16 +74,14 @@ def performance_report(model: Model, transfer: Transfer, performance: Performanc
 
 def _spectral_plots(model: Model, transfer: Transfer, performance: Performance) -> dict[str, str]:
     master = Curves("Master", MASTER, performance.standards.master)
-    signal = "Signal" if transfer.y_kind == "unknown" else transfer.y_kind.replace("_", " ").capitalize()
+    signal = plots.signal_name(transfer.y_kind, if_unknown="Signal")
     stages = [("before", "Slave", BEFORE, performance.before.spectra)]
     if performance.changes_spectra:
         stages.append(("after", "Transferred slave", AFTER, performance.after.spectra))
     images = {}
     for stage, label, colour, rows in stages:
-        slave, difference = (
-            Curves(label, colour, rows),
-            Curves(f"Master − {label.lower()}", colour, master.rows - rows),
-        )
+        slave = Curves(label, colour, rows)
+        difference = Curves(f"Master − {label.lower()}", colour, master.rows - rows)
         images[stage] = plots.spectra(model.x, [master, slave], model.x_unit, signal)
         images[f"difference_{stage}"] = plots.spectra(model.x, [difference], model.x_unit, "Difference")
     return images

@@ -2,7 +2,7 @@ import base64
 import json
 import os
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,7 +11,10 @@ import pytest
 import nird
 from nird.chemometrics.validation import arms, prcorrected
 from nird.data.simulation import simulate
+from nird.model.predictors import Evidence
 from nird.reports import plots
+from nird.reports.kinds import regression_details
+from nird.reports.regressions import Details
 from tests.support import run, shared, write_spectra
 
 LAB = simulate(samples=40)
@@ -140,3 +143,66 @@ def test_calibrate_writes_a_report_and_never_over_the_model(tmp_path):
     done = run(*arguments, tmp_path / "model", "--test", spectra, "--json")
     assert "overlaps the calibration set in 60 of its 60" in done.stderr
     assert f"{json.loads(done.stdout)['properties']['octane']['rmsecv']:#.4g}" in page.read_text()
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A kind of regression that no report knows: it gives the value of the nearest calibration spectrum."""
+
+    preprocessing: object
+    name = "protein"
+    unit = "%"
+    classes = ()
+    error = 0.4321
+    rmsecv = None
+    degrees_of_freedom = 29
+
+    @property
+    def regressions(self):
+        return (self,)
+
+    def predict(self, preprocessed):
+        distances = np.linalg.norm(preprocessed[:, None] - LAB.master.y[:30], axis=2)
+        return LAB.references.values["protein"][distances.argmin(axis=1)]
+
+    def assess(self, spectra, preprocessed, slave_limits):
+        return Evidence(self.predict(preprocessed))
+
+    def summary(self):
+        return {}
+
+
+def model_of_kind(kind):
+    pls = nird.calibrate(LAB.master.take(range(30)), LAB.references, properties=["protein"])
+    return replace(pls, predictors=(kind(pls.properties[0].preprocessing),), stored_fingerprint="new kind")
+
+
+def test_a_new_kind_of_regression_is_validated_and_reported_by_its_protocol():
+    model = model_of_kind(Neighbour)
+    test = LAB.master.take(range(30, 40))
+    errors = LAB.references.values["protein"][30:] - model.predict(test.y)[:, 0]
+    rmsep = np.sqrt(np.mean(errors**2))
+    validation = nird.validate(model, test, LAB.references, transfer=None)
+    assert validation.properties["protein"]["rmsep"] == pytest.approx(rmsep)
+    assert "0.4321" in nird.model_report(model).html
+    for report in (
+        nird.model_report(model, test=test, references=LAB.references),
+        nird.validation_report(model, test, LAB.references, transfer=None),
+    ):
+        assert f"{rmsep:#.4g}" in report.html
+        assert len(images(report.html)) == 2
+
+
+def test_one_registration_gives_a_new_kind_its_own_plots():
+    class Plotted(Neighbour):
+        pass
+
+    @regression_details.register
+    def details(regression: Plotted, model):
+        image = plots.residuals([plots.Points("a", "red", "o", np.arange(3.0), np.ones(3))])
+        return Details({"Distances to neighbours": image}, cross_validation=(np.arange(5.0), np.arange(5.0) + 0.125))
+
+    html = nird.model_report(model_of_kind(Plotted)).html
+    assert "Distances to neighbours" in html
+    assert "0.1250" in html
+    assert len(images(html)) == 3
