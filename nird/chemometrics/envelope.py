@@ -76,14 +76,14 @@ class Envelope:
 def fit_envelope(
     calibration: Matrix,
     groups: Indices,
-    harmless: Covariance,
+    tolerated: Covariance,
     master: Matrix | None = None,
     slave: Matrix | None = None,
     standard_groups: Indices | None = None,
 ) -> Envelope:
     """The master's envelope or, given standards, a slave's. `groups` number the samples that the rows are of.
 
-    Its typical distance is that of spectra held out of the fit. `harmless` is variation that cannot move a
+    Its typical distance is that of spectra held out of the fit. `tolerated` is variation that cannot move a
     prediction much, such as rounding on export, which therefore counts for little.
     """
     rows = np.linspace(0, len(calibration) - 1, min(len(calibration), MOST_SPECTRA)).astype(np.intp)
@@ -108,9 +108,9 @@ def fit_envelope(
         held_out = np.isin(tested_groups, held_out_samples)
         training = thinned[~np.isin(thinned_groups, held_out_samples)]
         training_differences = None if differences is None else differences[~held_out]
-        envelope = _unscaled_envelope(training, training_differences, harmless)
+        envelope = _unscaled_envelope(training, training_differences, tolerated)
         sizes[held_out] = envelope.sizes(tested[held_out])
-    return _unscaled_envelope(calibration, differences, harmless).scaled_to(sizes * allowance)
+    return _unscaled_envelope(calibration, differences, tolerated).scaled_to(sizes * allowance)
 
 
 def _unscaled_envelope(calibration: Matrix, differences: Matrix | None, tolerated: Covariance) -> Envelope:
