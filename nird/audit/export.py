@@ -12,7 +12,7 @@ from nird.data.results import csv_cell
 from nird.data.spectra import Spectra
 from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.files.wide_csv import write_spectra
-from nird.monitoring.joins import join, same_unit
+from nird.monitoring.joins import day_of, join, same_unit
 from nird.plugin_api.registry import Registry
 from nird.store import StoreReader
 from nird.store.references import Reference, all_references
@@ -20,13 +20,19 @@ from nird.store.replicates import replicates_of
 from nird.store.results import current_entries
 from nird.store.series import Scanned, series_setups
 
-SPECTRA_FILE, REFERENCE_FILE = "spectra.csv", "reference.csv"
+SPECTRA_FILE = "spectra.csv"
+REFERENCE_FILE = "reference.csv"
+_MOST_LISTED_IDS = 20
+
+SampleValues = dict[str, Reference]  # by property
 
 
 @dataclass(frozen=True)
 class Exported:
+    """Spectra and their laboratory values, with notes for whoever calibrates on them."""
+
     spectra: Spectra
-    values: dict[str, dict[str, Reference]]  # by exported ID and property
+    values: dict[str, SampleValues]  # by exported ID
     notes: list[str]
 
 
@@ -34,75 +40,111 @@ def gather(
     store: StoreReader, registry: Registry, instrument: str | None, product: str | None, *, with_invalid: bool = False
 ) -> Exported:
     """One instrument's scans of one product that have a laboratory value, as they were measured."""
-    currents = series_setups(store)
-    instrument = _only("instrument", instrument, {key[0] for key in currents})
-    product = _only("product", product, {key[1] for key in currents if key[0] == instrument})
-    scans: dict[int, tuple[Scanned, dict[str, Reference]]] = {}
-    left_out: dict[str, set[str]] = {"ambiguous IDs": set(), "invalid scans": set()}
-    for value, state, found, _ in join(store, all_references(store, only_current=True), any_property=True):
-        if state == "ambiguous":
-            left_out["ambiguous IDs"].add(value.sample_id)
-        for scan in found:
-            if (scan.instrument, scan.product) == (instrument, product):
-                scans.setdefault(scan.measurement, (scan, {}))[1][value.property] = value
-    archive, rows = Archive(store, registry), []
-    values: dict[str, dict[str, Reference]] = {}
-    for measurement, (scan, own) in sorted(scans.items()):
-        # A reused ID must not pass for replicates of one sample.
-        names = (scan.sample_id, f"{scan.sample_id} {scan.measured_at[:10]}", f"{scan.sample_id} {measurement}")
-        name = next(each for each in names if values.get(each, own) == own)
-        replicates = [replicate.measurement for replicate in replicates_of(store, measurement)]
-        for number in replicates or [measurement]:
-            entries = current_entries(store, number)
-            if entries and (with_invalid or any(each.result.status != "invalid" for each in entries)):
-                rows.append((name, archive.spectrum(entries[0])))
-                values[name] = own
+    setups = series_setups(store)
+    instrument = _chosen("instrument", instrument, {key[0] for key in setups})
+    product = _chosen("product", product, {key[1] for key in setups if key[0] == instrument})
+    scans, ambiguous_ids = _scans_with_values(store, instrument, product)
+
+    archive = Archive(store, registry)
+    rows = []
+    values: dict[str, SampleValues] = {}
+    invalid_ids = set()
+    for scan, sample_values in scans:
+        exported_id = _exported_id(scan, sample_values, values)
+        replicates = [replicate.measurement for replicate in replicates_of(store, scan.measurement)]
+        for measurement in replicates or [scan.measurement]:
+            entries = current_entries(store, measurement)
+            if entries and (with_invalid or any(entry.result.status != "invalid" for entry in entries)):
+                rows.append((exported_id, archive.spectrum(entries[0])))
+                values[exported_id] = sample_values
             else:
-                left_out["invalid scans"].add(scan.sample_id)
-    notes = [f"left out {what}: {listed(sorted(ids), 20)}" for what, ids in left_out.items() if ids]
+                invalid_ids.add(scan.sample_id)
+
+    left_out = {"ambiguous IDs": ambiguous_ids, "invalid scans": invalid_ids}
+    notes = [f"left out {what}: {listed(sorted(ids), _MOST_LISTED_IDS)}" for what, ids in left_out.items() if ids]
     if not rows:
         raise DataError("; ".join([f"no stored scan of {instrument} has a laboratory value", *notes]))
-    if any(key[:2] == (instrument, product) and each.transfer != "none" for key, each in currents.items()):
+    if any(key[:2] == (instrument, product) and setup.transfer != "none" for key, setup in setups.items()):
         notes.append(f"these spectra are not transferred: a model built on them has {instrument} as its master")
-    return Exported(_stacked(rows), values, notes)
+    return Exported(spectra=_stacked(rows), values=values, notes=notes)
 
 
 def write(exported: Exported, folder: Path) -> None:
-    lines = [",".join(map(csv_cell, cells)) + "\n" for cells in _table(exported.values)]
+    """Write both tables into a folder that holds neither yet."""
+    # First, since mixed units must be refused before any file is written.
+    lines = [",".join(map(csv_cell, cells)) + "\n" for cells in _reference_rows(exported.values)]
     with about(folder):
-        if taken := [name for name in (SPECTRA_FILE, REFERENCE_FILE) if (folder / name).exists()]:
-            raise UsageError(f"it already holds {listed(taken)}; export to another folder")
+        existing = [name for name in (SPECTRA_FILE, REFERENCE_FILE) if (folder / name).exists()]
+        if existing:
+            raise UsageError(f"it already holds {listed(existing)}; export to another folder")
     write_spectra(exported.spectra, folder / SPECTRA_FILE)
     (folder / REFERENCE_FILE).write_text("".join(lines), encoding="utf-8")
 
 
-def _only(what: str, given: str | None, names: set[str]) -> str:
-    if given is not None and given not in names:
-        raise UsageError(unknown(what, given, names))
+def _chosen(option: str, given: str | None, names: set[str]) -> str:
+    """The name that was given, or else the only one."""
+    if given is not None:
+        if given not in names:
+            raise UsageError(unknown(option, given, names))
+        return given
     if not names:
         raise DataError("the store holds no results")
-    if given is None and len(names) > 1:
-        raise UsageError(f"give --{what}: one of {listed(sorted(names))}")
-    return min(names) if given is None else given
+    if len(names) > 1:
+        raise UsageError(f"give --{option}: one of {listed(sorted(names))}")
+    return next(iter(names))
+
+
+def _scans_with_values(
+    store: StoreReader, instrument: str, product: str
+) -> tuple[list[tuple[Scanned, SampleValues]], set[str]]:
+    """The scans that have laboratory values, in the order of storing, and the IDs that are too ambiguous to join."""
+    by_measurement: dict[int, tuple[Scanned, SampleValues]] = {}
+    ambiguous_ids = set()
+    for value, state, scans, _ in join(store, all_references(store, only_current=True), any_property=True):
+        if state == "ambiguous":
+            ambiguous_ids.add(value.sample_id)
+        for scan in scans:
+            if scan.instrument == instrument and scan.product == product:
+                _, sample_values = by_measurement.setdefault(scan.measurement, (scan, {}))
+                sample_values[value.property] = value
+    return [by_measurement[measurement] for measurement in sorted(by_measurement)], ambiguous_ids
+
+
+def _exported_id(scan: Scanned, sample_values: SampleValues, taken: dict[str, SampleValues]) -> str:
+    """The plainest ID that no other sample has. A reused ID must not pass for replicates of one sample."""
+    names = (scan.sample_id, f"{scan.sample_id} {day_of(scan)}", f"{scan.sample_id} {scan.measurement}")
+    return next(name for name in names if name not in taken or taken[name] == sample_values)
 
 
 def _stacked(rows: list[tuple[str, Spectra]]) -> Spectra:
     """On the axis of the latest scan."""
-    last, y = rows[-1][1], []
-    for name, each in rows:
-        with about(f'sample "{name}"'):
-            y.append(align(each, last.x, last.x_unit, last.y_kind))
-    return Spectra(last.x, np.vstack(y), [name for name, _ in rows], last.x_unit, last.y_kind)
+    _, latest = rows[-1]
+    aligned = []
+    for sample_id, spectrum in rows:
+        with about(f'sample "{sample_id}"'):
+            aligned.append(align(spectrum, latest.x, latest.x_unit, latest.y_kind))
+    sample_ids = [sample_id for sample_id, _ in rows]
+    return Spectra(latest.x, np.vstack(aligned), sample_ids, x_unit=latest.x_unit, y_kind=latest.y_kind)
 
 
-def _table(values: dict[str, dict[str, Reference]]) -> Iterator[list[str]]:
-    units: dict[str, str] = {}
-    for own in values.values():
-        for name, value in own.items():
-            if not same_unit(units.get(name, ""), value.unit):
-                raise DataError(f"{name} was imported in {units[name]} and in {value.unit}; import it in one unit")
-            units[name] = units.get(name) or value.unit
+def _reference_rows(values: dict[str, SampleValues]) -> Iterator[list[str]]:
+    """The headings, and then each sample's cells."""
+    units = _property_units(values)
     yield ["sample_id", *(f"{name} ({unit})" if unit else name for name, unit in units.items())]
-    for sample_id, own in values.items():
-        cells = {name: each.text if each.value is None else repr(each.value) for name, each in own.items()}
+    for sample_id, sample_values in values.items():
+        cells = {
+            name: value.text if value.value is None else repr(value.value) for name, value in sample_values.items()
+        }
         yield [sample_id, *(cells.get(name, "") for name in units)]
+
+
+def _property_units(values: dict[str, SampleValues]) -> dict[str, str]:
+    """The one unit of each property, which is empty if no value states it."""
+    units: dict[str, str] = {}
+    for sample_values in values.values():
+        for name, value in sample_values.items():
+            unit = units.get(name, "")
+            if not same_unit(unit, value.unit):
+                raise DataError(f"{name} was imported in {unit} and in {value.unit}; import it in one unit")
+            units[name] = unit or value.unit
+    return units

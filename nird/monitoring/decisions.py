@@ -37,23 +37,25 @@ def correction_fates(store: StoreReader) -> dict[Correction, Fate]:
 
 
 def accept(store: Ledger, instrument: str, product: str | None, name: str, note: str) -> Correction:
-    """Put the present proposal in force."""
+    """Put the present proposal for the property `name` in force. `product` may be None if there is only one."""
     with store.transaction():
         chosen = _one_series(store, instrument, product, name)
         if not chosen.proposal:
             raise DataError(f"no correction is proposed for {chosen.property} on {instrument}; see nird monitor")
-        return _add(store, chosen, chosen.proposal.slope, chosen.proposal.bias, note)
+        return _add_correction(store, chosen, chosen.proposal.slope, chosen.proposal.bias, note)
 
 
 def withdraw(store: Ledger, instrument: str, product: str | None, name: str, note: str) -> Correction:
+    """End the correction in force, by adding one that changes nothing. The arguments are those of `accept`."""
     with store.transaction():
         chosen = _one_series(store, instrument, product, name)
         if not chosen.correction:
             raise DataError(f"no correction is in force for {chosen.property} on {instrument}")
-        return _add(store, chosen, *NO_CHANGE, note)
+        return _add_correction(store, chosen, *NO_CHANGE, note)
 
 
 def add_event(store: Ledger, instrument: str, text: str, at: datetime | None = None) -> Event:
+    """Record what happened to an instrument, now or `at` an earlier time. Its charts start afresh from then."""
     now = datetime.now().astimezone()
     if not text.strip():
         raise UsageError('say what happened, such as "lamp changed"')
@@ -67,20 +69,36 @@ def add_event(store: Ledger, instrument: str, text: str, at: datetime | None = N
 
 
 def _one_series(store: StoreReader, instrument: str, product: str | None, name: str) -> Series:
-    found = series(store)
-    for what, wanted in (("instrument", instrument), ("product", product), ("property", name)):
-        if wanted is not None:
-            names = {getattr(each, what) for each in found}
-            alike = {wanted} & names or {each for each in names if each.casefold() == wanted.casefold()}
-            if len(alike) != 1:
-                raise UsageError(unknown(what, wanted, names))
-            found = [each for each in found if getattr(each, what) in alike]
-    if len(found) > 1:
-        raise UsageError(f"{instrument} has {name} for {listed([each.product for each in found])}; give --product")
-    return found[0]
+    charts = _charts_with(series(store), "instrument", instrument)
+    if product is not None:
+        charts = _charts_with(charts, "product", product)
+    charts = _charts_with(charts, "property", name)
+    if len(charts) > 1:
+        products = listed([chart.product for chart in charts])
+        raise UsageError(f"{instrument} has {name} for {products}; give --product")
+    return charts[0]
 
 
-def _add(store: Ledger, to: Series, slope: float, bias: float, note: str) -> Correction:
-    now = datetime.now().astimezone().isoformat(timespec="milliseconds")
-    correction = Correction(0, to.instrument, to.product, to.property, to.model, to.transfer, slope, bias, now, note)
+def _charts_with(charts: list[Series], field: str, wanted: str) -> list[Series]:
+    """Those whose `field` is `wanted`. Letter case may differ, if that leaves only one name."""
+    names = {getattr(chart, field) for chart in charts}
+    matches = [wanted] if wanted in names else [name for name in names if name.casefold() == wanted.casefold()]
+    if len(matches) != 1:
+        raise UsageError(unknown(field, wanted, names))
+    return [chart for chart in charts if getattr(chart, field) == matches[0]]
+
+
+def _add_correction(store: Ledger, chart: Series, slope: float, bias: float, note: str) -> Correction:
+    correction = Correction(
+        id=0,
+        instrument=chart.instrument,
+        product=chart.product,
+        property=chart.property,
+        model=chart.model,
+        transfer=chart.transfer,
+        slope=slope,
+        bias=bias,
+        accepted_at=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+        note=note,
+    )
     return insert_correction(store, correction)

@@ -11,13 +11,18 @@ from nird.store import StoreReader
 from nird.store.references import Reference, referenced_spellings
 from nird.store.series import Scanned, scans_like
 
-DAY = 86400
+SECONDS_PER_DAY = 86400
 SAME_SAMPLE_DAYS = 7  # scans of one ID that span more are taken for different samples
 NEAR_DATE_DAYS = 14  # between a value's date and its scan
 WAITING_DAYS = 30  # for the scan of a value without a date
 
+_ANY_PROPERTY = ""
+_UNIT_SYNONYMS = {"percent": "%", "pct": "%", "g/100g": "%", "%w/w": "%", "%m/m": "%", "ppm": "mg/kg"}
+
 
 class Joined(NamedTuple):
+    """A laboratory value with its scans, oldest first, or with the reason why it has none."""
+
     reference: Reference
     state: Literal["joined", "unmatched", "ambiguous"]
     scans: Sequence[Scanned] = ()
@@ -26,66 +31,103 @@ class Joined(NamedTuple):
 
 def join(store: StoreReader, values: Sequence[Reference], *, any_property: bool = False) -> Iterator[Joined]:
     """Each value with the current revisions of its sample's results: of its own property, or of any."""
-    ids = {each.sample_id for each in values}
-    found: dict[tuple[str, str], dict[int, Scanned]] = {}
-    for scan in scans_like(store, ids):
-        scans = found.setdefault((scan.sample_id, "" if any_property else scan.property.casefold()), {})
-        if scan.measurement not in scans or scans[scan.measurement].revision <= scan.revision:
-            scans[scan.measurement] = scan
-    scanned = {sample_id for sample_id, _ in found}
+    sample_ids = {value.sample_id for value in values}
+    latest_scans = _latest_revisions(scans_like(store, sample_ids), any_property)
+    scanned_ids = {sample_id for sample_id, _ in latest_scans}
+
     respelled: dict[str, str] = {}
-    alike: dict[str, list[str]] = {}
-    if strangers := ids - scanned:
-        respelled = respellings(referenced_spellings(store, strangers), scanned)
-        for each in sorted(scanned):
-            alike.setdefault(each.casefold().lstrip("0"), []).append(each)
+    spellings: dict[str, list[str]] = {}
+    unscanned_ids = sample_ids - scanned_ids
+    if unscanned_ids:
+        respelled = respellings(referenced_spellings(store, unscanned_ids), scanned_ids)
+        for sample_id in sorted(scanned_ids):
+            spellings.setdefault(_loose_id(sample_id), []).append(sample_id)
+
     for value in values:
         sample_id = respelled.get(value.sample_id, value.sample_id)
-        if scans := found.get((sample_id, "" if any_property else value.property.casefold()), {}):
+        name = _ANY_PROPERTY if any_property else value.property.casefold()
+        scans = latest_scans.get((sample_id, name))
+        if scans:
             yield _narrowed(value, list(scans.values()), any_property)
-        elif sample_id in scanned:
+        elif sample_id in scanned_ids:
             yield Joined(value, "unmatched", why=f"its scans have no {value.property}")
-        elif spellings := alike.get(sample_id.casefold().lstrip("0")):
-            yield Joined(value, "ambiguous", why=f"it may be {listed(spellings)}; write the ID as it was scanned")
+        elif _loose_id(sample_id) in spellings:
+            candidates = listed(spellings[_loose_id(sample_id)])
+            yield Joined(value, "ambiguous", why=f"it may be {candidates}; write the ID as it was scanned")
         else:
             yield Joined(value, "unmatched", why="no scan yet")
 
 
 def same_unit(one: str, other: str) -> bool:
-    """True also where either is not stated."""
+    """Whether two spellings mean one unit. True also where either is not stated."""
     return one == other or not (one and other) or _plain_unit(one) == _plain_unit(other)
 
 
 @lru_cache(4096)
 def seconds(time: str) -> float:
+    """An ISO 8601 time as seconds since 1970."""
     return datetime.fromisoformat(time).timestamp()
+
+
+def day_of(scan: Scanned) -> str:
+    """The day on which it was measured, as 2026-03-01."""
+    return scan.measured_at[:10]
+
+
+def end_of_waiting(value: Reference) -> float:
+    """The time after which no scan belongs to a value without a date, in seconds since 1970."""
+    return seconds(value.imported_at) + WAITING_DAYS * SECONDS_PER_DAY
 
 
 def _plain_unit(unit: str) -> str:
     plain = unit.casefold().replace(" ", "")
-    return {"percent": "%", "pct": "%", "g/100g": "%", "%w/w": "%", "%m/m": "%", "ppm": "mg/kg"}.get(plain, plain)
+    return _UNIT_SYNONYMS.get(plain, plain)
+
+
+def _loose_id(sample_id: str) -> str:
+    return sample_id.casefold().lstrip("0")
+
+
+def _latest_revisions(scans: Sequence[Scanned], any_property: bool) -> dict[tuple[str, str], dict[int, Scanned]]:
+    """By sample ID and property, and then by measurement."""
+    latest: dict[tuple[str, str], dict[int, Scanned]] = {}
+    for scan in scans:
+        name = _ANY_PROPERTY if any_property else scan.property.casefold()
+        by_measurement = latest.setdefault((scan.sample_id, name), {})
+        known = by_measurement.get(scan.measurement)
+        if known is None or known.revision <= scan.revision:
+            by_measurement[scan.measurement] = scan
+    return latest
 
 
 def _narrowed(value: Reference, scans: list[Scanned], any_property: bool) -> Joined:
-    if value.product and not (
-        scans := [each for each in scans if each.product.casefold() in ("", value.product.casefold())]
-    ):
-        return Joined(value, "unmatched", why=f"no scan as {value.product}")
+    """Of the scans with a value's ID, keep those that its product and date allow, if they are of one sample."""
+    if value.product:
+        scans = [scan for scan in scans if scan.product.casefold() in ("", value.product.casefold())]
+        if not scans:
+            return Joined(value, "unmatched", why=f"no scan as {value.product}")
+
     if value.sampled_on:
-        if not (scans := _near(value.sampled_on, scans)):
+        scans = _near_day(value.sampled_on, scans)
+        if not scans:
             return Joined(value, "unmatched", why=f"no scan within {NEAR_DATE_DAYS} days of its date")
     else:
-        latest = seconds(value.imported_at) + WAITING_DAYS * DAY
-        if not (scans := [each for each in scans if each.measured <= latest]):
+        deadline = end_of_waiting(value)
+        scans = [scan for scan in scans if scan.measured <= deadline]
+        if not scans:
             return Joined(value, "unmatched", why=f"no scan within {WAITING_DAYS} days of its import")
+
     if len(scans) > 1:
-        if len(products := {each.product for each in scans} - {""}) > 1:
+        products = {scan.product for scan in scans if scan.product}
+        if len(products) > 1:
             return Joined(value, "ambiguous", why=f"scanned as {listed(sorted(products))}; add a product column")
-        scans.sort(key=lambda each: each.measured)
-        if scans[-1].measured - scans[0].measured > SAME_SAMPLE_DAYS * DAY or _disagree(scans):
-            days = f"{scans[0].measured_at[:10]} and {scans[-1].measured_at[:10]}"
+        scans.sort(key=lambda scan: scan.measured)
+        span_seconds = scans[-1].measured - scans[0].measured
+        if span_seconds > SAME_SAMPLE_DAYS * SECONDS_PER_DAY or _disagree(scans):
+            days = f"{day_of(scans[0])} and {day_of(scans[-1])}"
             return Joined(value, "ambiguous", why=f"scanned on {days}; give the day of its scan in a date column")
-    if not any_property and not all(same_unit(value.unit, each.unit) for each in scans):
+
+    if not any_property and not all(same_unit(value.unit, scan.unit) for scan in scans):
         return Joined(value, "unmatched", why=f"its results are not in {value.unit}")
     return Joined(value, "joined", scans)
 
@@ -93,19 +135,23 @@ def _narrowed(value: Reference, scans: list[Scanned], any_property: bool) -> Joi
 def _disagree(scans: list[Scanned]) -> bool:
     """Whether an instrument's intervals on different days exclude each other, as when IDs start again each day."""
     firsts: dict[tuple[str, ...], tuple[str, float, float]] = {}
-    for each in scans:
-        if each.half_width and isinstance(each.estimate, float):
-            key, today = (each.instrument, each.property, each.model, each.correction), each.measured_at[:10]
-            day, estimate, half_width = firsts.setdefault(key, (today, each.estimate, each.half_width))
-            if day != today and abs(each.estimate - estimate) > each.half_width + half_width:
-                return True
+    for scan in scans:
+        if not scan.half_width or not isinstance(scan.estimate, float):
+            continue
+        setup = (scan.instrument, scan.property, scan.model, scan.correction)
+        day = day_of(scan)
+        first_day, first_estimate, first_half_width = firsts.setdefault(setup, (day, scan.estimate, scan.half_width))
+        if day != first_day and abs(scan.estimate - first_estimate) > scan.half_width + first_half_width:
+            return True
     return False
 
 
-def _near(day: str, scans: list[Scanned]) -> list[Scanned]:
+def _near_day(day: str, scans: list[Scanned]) -> list[Scanned]:
     stated = date.fromisoformat(day)
-    near = [each for each in scans if abs((date.fromisoformat(each.measured_at[:10]) - stated).days) <= NEAR_DATE_DAYS]
-    on_the_day = [each for each in near if each.measured_at.startswith(day)]
+    near = [scan for scan in scans if abs((date.fromisoformat(day_of(scan)) - stated).days) <= NEAR_DATE_DAYS]
+    on_the_day = [scan for scan in near if scan.measured_at.startswith(day)]
     # An ID that comes back on one instrument may be a daily counter.
-    recurs = len({(each.instrument, each.measured_at[:10]) for each in near}) > len({each.instrument for each in near})
-    return on_the_day if on_the_day and recurs else near
+    instruments = {scan.instrument for scan in near}
+    instrument_days = {(scan.instrument, day_of(scan)) for scan in near}
+    id_recurs = len(instrument_days) > len(instruments)
+    return on_the_day if on_the_day and id_recurs else near

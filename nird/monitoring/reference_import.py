@@ -9,7 +9,16 @@ from nird.data.pairing import respellings
 from nird.data.spectra import References
 from nird.errors import listed
 from nird.files.artifacts import load_model
-from nird.monitoring.joins import DAY, SAME_SAMPLE_DAYS, WAITING_DAYS, Joined, join, seconds
+from nird.monitoring.joins import (
+    SAME_SAMPLE_DAYS,
+    SECONDS_PER_DAY,
+    WAITING_DAYS,
+    Joined,
+    day_of,
+    end_of_waiting,
+    join,
+    seconds,
+)
 from nird.monitoring.sheets import Entry, read_sheet
 from nird.store import Ledger, StoreReader
 from nird.store.references import (
@@ -21,13 +30,16 @@ from nird.store.references import (
     references_like,
     retire_reference,
 )
-from nird.store.series import scanned_spellings, series_setups
+from nird.store.series import Scanned, scanned_spellings, series_setups
 
 LATE_DAYS = SAME_SAMPLE_DAYS  # a value for a scan older than this may be meant for a later one with the same ID
+_MOST_LISTED_IDS = 20
 
 
 @dataclass
 class Imported:
+    """The report of an import: what it stored, and which values have found their scans."""
+
     added: int = 0
     unchanged: int = 0
     changed: list[str] = field(default_factory=list)
@@ -41,110 +53,165 @@ class Imported:
 def known_units(store: StoreReader, config: Config) -> dict[str, set[str]]:
     """The units of each property that has results, or that a configured model predicts."""
     units: dict[str, set[str]] = {}
-    for key, current in series_setups(store).items():
-        units.setdefault(key[2], set()).add(current.unit)
-    for path in {product.model for each in config.instruments.values() for product in each.products_by_key().values()}:
-        for each in load_model(path).properties:
-            units.setdefault(each.name, set()).add(each.unit)
+    for (_, _, name), setup in series_setups(store).items():
+        units.setdefault(name, set()).add(setup.unit)
+    model_paths = {
+        product.model for instrument in config.instruments.values() for product in instrument.products_by_key().values()
+    }
+    for path in model_paths:
+        for predicted in load_model(path).properties:
+            units.setdefault(predicted.name, set()).add(predicted.unit)
     return units
 
 
 def import_references(store: Ledger, table: References, file: str, units: Mapping[str, set[str]]) -> Imported:
-    sheet, now = read_sheet(table, units), datetime.now().astimezone()
+    """Store the values of a `table` that was read from `file`, and join them to scans. `units` are `known_units`."""
+    sheet = read_sheet(table, units)
+    now = datetime.now().astimezone()
     report = Imported(notes=sheet.notes, refused=sheet.refused)
     with store.transaction():
         values = list(_record(store, sheet.entries, file, now, report))
-    joins = list(join(store, [each for each in values if each.property in units]))
-    _describe(joins, now, report)
+    monitored = [value for value in values if value.property in units]
+    joins = list(join(store, monitored))
+    _count_joins(joins, report)
+    report.notes += _notes_on_doubtful_joins(joins, now)
     _chart(store, joins, now)
     return report
 
 
 def _record(store: Ledger, entries: Sequence[Entry], file: str, now: datetime, report: Imported) -> Iterator[Reference]:
     """Store what is new, and give the row that stands for each entry."""
-    ids, stamp = {each.sample_id for each in entries}, now.isoformat(timespec="seconds")
-    stored = [each for each in references_like(store, ids) if each.current]
-    scanned = scanned_spellings(store, ids)
+    imported_at = now.isoformat(timespec="seconds")
+    sample_ids = {entry.sample_id for entry in entries}
+    stored = [value for value in references_like(store, sample_ids) if value.current]
+    scanned_ids = scanned_spellings(store, sample_ids)
     # "7" corrects "007", unless both were scanned.
-    respelled = respellings(ids, {each.sample_id for each in stored})
-    respelled = {ours: theirs for ours, theirs in respelled.items() if not {ours, theirs} <= scanned}
-    earlier: dict[tuple[str, str], list[Reference]] = {}
-    for each in stored:
-        earlier.setdefault((each.sample_id, each.property.casefold()), []).append(each)
+    respelled = respellings(sample_ids, {value.sample_id for value in stored})
+    respelled = {ours: theirs for ours, theirs in respelled.items() if not {ours, theirs} <= scanned_ids}
+    unclaimed: dict[tuple[str, str], list[Reference]] = {}
+    for value in stored:
+        unclaimed.setdefault((value.sample_id, value.property.casefold()), []).append(value)
+
     # Those that say most go first, so that one without a product or date cannot take another's row.
-    for entry in sorted(entries, key=lambda each: (not each.product) + (not each.sampled_on)):
-        candidates = earlier.get((respelled.get(entry.sample_id, entry.sample_id), entry.property.casefold()), [])
-        if old := _replaced(entry, candidates):
+    for entry in sorted(entries, key=_count_missing_details):
+        stored_id = respelled.get(entry.sample_id, entry.sample_id)
+        candidates = unclaimed.get((stored_id, entry.property.casefold()), [])
+        old = _replaced(entry, candidates)
+        if old:
             candidates.remove(old)
-            entry = entry._replace(
-                sample_id=entry.sample_id if entry.sample_id in scanned else old.sample_id,
-                product=entry.product or old.product,
-                sampled_on=entry.sampled_on or old.sampled_on,
-                unit=entry.unit or old.unit,
-            )
-            same_value = entry.value == old.value and (entry.value is not None or entry.text == old.text)
-            if same_value and entry._replace(text=old.text) == old[1 : 1 + len(entry)]:
+            entry = _completed(entry, old, scanned_ids)
+            change = _change(entry, old)
+            if not change:
                 report.unchanged += 1
                 yield old
                 continue
             retire_reference(store, old)
-            change = f"{old.text} -> {entry.text}" if not same_value else "its details"
             report.changed.append(f"{entry.sample_id} {entry.property}: {change}")
         else:
             report.added += 1
-        yield insert_reference(store, Reference(id=0, **entry._asdict(), imported_at=stamp, file=file, current=1))
+        yield insert_reference(store, Reference(id=0, **entry._asdict(), imported_at=imported_at, file=file, current=1))
+
+
+def _count_missing_details(entry: Entry) -> int:
+    return (entry.product, entry.sampled_on).count("")
 
 
 def _replaced(entry: Entry, candidates: Sequence[Reference]) -> Reference | None:
     """The value of the same sample: by its product and date, or the only one that they do not rule out."""
     possible = []
-    for each in candidates:
-        same_product, same_day = (
-            entry.product.casefold() == each.product.casefold(),
-            entry.sampled_on == each.sampled_on,
-        )
-        if same_product and same_day:
-            return each
-        if entry.sampled_on and not each.sampled_on:
-            same_day = seconds(entry.sampled_on) <= seconds(each.imported_at) + WAITING_DAYS * DAY
-        if (same_product or not (entry.product and each.product)) and (same_day or not entry.sampled_on):
-            possible.append(each)
+    for old in candidates:
+        same_product = entry.product.casefold() == old.product.casefold()
+        if same_product and entry.sampled_on == old.sampled_on:
+            return old
+        may_be_same_product = same_product or not entry.product or not old.product
+        if _may_be_same_day(entry, old) and may_be_same_product:
+            possible.append(old)
     return possible[0] if len(possible) == 1 else None
 
 
-def _describe(joins: Sequence[Joined], now: datetime, report: Imported) -> None:
-    respelled, old, invalid = {}, {}, {}
-    for value, state, scans, why in joins:
+def _may_be_same_day(entry: Entry, old: Reference) -> bool:
+    if not entry.sampled_on:
+        return True
+    if not old.sampled_on:
+        return seconds(entry.sampled_on) <= end_of_waiting(old)
+    return entry.sampled_on == old.sampled_on
+
+
+def _completed(entry: Entry, old: Reference, scanned_ids: set[str]) -> Entry:
+    """An entry with the details that it lacks from the value that it replaces."""
+    return entry._replace(
+        sample_id=entry.sample_id if entry.sample_id in scanned_ids else old.sample_id,
+        product=entry.product or old.product,
+        sampled_on=entry.sampled_on or old.sampled_on,
+        unit=entry.unit or old.unit,
+    )
+
+
+def _change(entry: Entry, old: Reference) -> str | None:
+    """What an entry changes, for the report. A number that is only written differently is no change."""
+    if entry.value != old.value or (entry.value is None and entry.text != old.text):
+        return f"{old.text} -> {entry.text}"
+    if _details(entry) != _details(old):
+        return "its details"
+    return None
+
+
+def _details(value: Entry | Reference) -> tuple[str, ...]:
+    return value.sample_id, value.product, value.property, value.unit, value.sampled_on
+
+
+def _count_joins(joins: Sequence[Joined], report: Imported) -> None:
+    for value, state, _, why in joins:
+        if state == "joined":
+            report.joined += 1
+        elif state == "ambiguous":
+            report.ambiguous[value.sample_id] = why
+        else:
+            report.unmatched[value.sample_id] = why
+
+
+def _notes_on_doubtful_joins(joins: Sequence[Joined], now: datetime) -> Iterator[str]:
+    # By sample ID, so that a sample with several properties is named once.
+    respelled = {}
+    late = {}
+    invalid = {}
+    for value, state, scans, _ in joins:
         if state != "joined":
-            (report.ambiguous if state == "ambiguous" else report.unmatched)[value.sample_id] = why
             continue
-        report.joined += 1
-        if scans[0].sample_id != value.sample_id:
-            respelled[value.sample_id] = f"{value.sample_id} = {scans[0].sample_id}"
-        if (
-            not value.sampled_on
-            and scans[-1].measured < min(now.timestamp(), seconds(value.imported_at)) - LATE_DAYS * DAY
-        ):
-            old[value.sample_id] = f"{value.sample_id} ({scans[-1].measured_at[:10]})"
-        if all(each.status == "invalid" for each in scans):
-            invalid[value.sample_id] = value.sample_id
-    for text, found in (
+        sample_id = value.sample_id
+        if scans[0].sample_id != sample_id:
+            respelled[sample_id] = f"{sample_id} = {scans[0].sample_id}"
+        if _is_late(value, scans[-1], now):
+            late[sample_id] = f"{sample_id} ({day_of(scans[-1])})"
+        if all(scan.status == "invalid" for scan in scans):
+            invalid[sample_id] = sample_id
+    for text, samples in (
         ("joined IDs that differ only in letter case or leading zeros", respelled),
-        (f"joined to scans more than {LATE_DAYS} days old; if the IDs were reused, add a date column", old),
+        (f"joined to scans more than {LATE_DAYS} days old; if the IDs were reused, add a date column", late),
         ("joined to invalid results, which no statistic counts", invalid),
     ):
-        if found:
-            report.notes.append(f"{text}: {listed(list(found.values()), 20)}")
+        if samples:
+            yield f"{text}: {listed(list(samples.values()), _MOST_LISTED_IDS)}"
+
+
+def _is_late(value: Reference, scan: Scanned, now: datetime) -> bool:
+    """Whether a value without a date came long after its scan."""
+    if value.sampled_on:
+        return False
+    imported = min(now.timestamp(), seconds(value.imported_at))
+    return scan.measured < imported - LATE_DAYS * SECONDS_PER_DAY
 
 
 def _chart(store: Ledger, joins: Sequence[Joined], now: datetime) -> None:
     """Note which charts these values belong to, and those of earlier imports whose scans may have come since."""
     recent = references_imported_since(store, now - timedelta(days=2 * WAITING_DAYS))
-    done = {each.reference.id for each in joins}
-    rows = [
-        ChartedReference(scan.instrument, scan.product, scan.property, scan.measured, value.id)
-        for value, _, scans, _ in (*joins, *join(store, [each for each in recent if each.id not in done]))
-        if value.value is not None
-        for scan in {each.instrument: each for each in scans if each.status != "invalid"}.values()
-    ]
+    done_ids = {joined.reference.id for joined in joins}
+    earlier_joins = join(store, [value for value in recent if value.id not in done_ids])
+    rows = []
+    for value, _, scans, _ in (*joins, *earlier_joins):
+        if value.value is None:
+            continue
+        latest_by_instrument = {scan.instrument: scan for scan in scans if scan.status != "invalid"}
+        for scan in latest_by_instrument.values():
+            rows.append(ChartedReference(scan.instrument, scan.product, scan.property, scan.measured, value.id))
     chart_references(store, rows)

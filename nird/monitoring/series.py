@@ -11,7 +11,7 @@ from nird.files.artifacts import load_model
 from nird.model.model import Model
 from nird.monitoring.drift import Judgement, judge
 from nird.monitoring.joins import join, seconds
-from nird.monitoring.statistics import FEWEST, WARNING_CHANCE, run_rules, student
+from nird.monitoring.statistics import ACTION_LINE_SEPS, FEWEST, WARNING_CHANCE, WARNING_LINE_SEPS, run_rules, student
 from nird.store import StoreReader
 from nird.store.decisions import NO_CHANGE, stored_corrections, stored_events
 from nird.store.references import Reference, references_for_charts
@@ -20,8 +20,10 @@ from nird.store.setups import artifact_bytes
 
 POINTS = 60  # of a chart
 NEWEST_VALUES = 1000  # always joined afresh, since their scans may have come after the last import
+_TIME_ROUNDING_SECONDS = 0.0005  # SQLite's times are good to a millisecond
 
 Pairs = dict[int, tuple[Reference, Scanned]]  # by measurement
+Line = tuple[float, float]  # a correction's slope and bias
 Scope = Literal["", "this instrument", "several instruments", "all instruments", "unknown"]
 
 
@@ -49,6 +51,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Series(Judgement):
+    """One instrument's chart for one product and property, and the judgement of it."""
+
     instrument: str
     product: str
     property: str
@@ -60,94 +64,162 @@ class Series(Judgement):
     event: str
     points: list[Point]  # oldest first
     limits: Limits | None
-    offset_on: Scope = ""
+    offset_on: Scope = ""  # which instruments share its bias, if that fails its test
 
 
 def series(store: StoreReader, instrument: str | None = None) -> list[Series]:
     """Every series that has results, over its current model, transfer, correction and period."""
-    currents = series_setups(store)
-    pairs = _pairs(store, list(currents))
-    models = {each: load_model(artifact_bytes(store, each)) for each in {currents[key].model for key in pairs}}
-    every = [_series(store, key, now, pairs.get(key, {}), models.get(now.model)) for key, now in currents.items()]
-    return [replace(each, offset_on=_scope(each, every)) for each in every if instrument in (None, each.instrument)]
+    setups = series_setups(store)
+    pairs = _pairs(store, list(setups))
+    fingerprints = {setups[key].model for key in pairs}
+    models = {fingerprint: load_model(artifact_bytes(store, fingerprint)) for fingerprint in fingerprints}
+    charts = [_series(store, key, setup, pairs.get(key, {}), models.get(setup.model)) for key, setup in setups.items()]
+    # Other instruments are judged too, since they show whose offset it is.
+    wanted = [chart for chart in charts if instrument in (None, chart.instrument)]
+    return [replace(chart, offset_on=_offset_scope(chart, charts)) for chart in wanted]
 
 
 def _pairs(store: StoreReader, keys: Sequence[SeriesKey]) -> dict[SeriesKey, Pairs]:
+    """The laboratory values and scans of each series that has any."""
     values = references_for_charts(store, keys, each_series=POINTS, newest=NEWEST_VALUES)
     pairs: dict[SeriesKey, Pairs] = {key: {} for key in keys}
     for joined in join(store, values):
         for scan in joined.scans:
-            # Where two values claim a scan, the later stands. A series may have begun since `keys` were read.
-            pairs.get((scan.instrument, scan.product, scan.property), {})[scan.measurement] = joined.reference, scan
+            key = (scan.instrument, scan.product, scan.property)
+            if key in pairs:  # a series may have begun since `keys` were read
+                # Where two values claim a scan, the later stands.
+                pairs[key][scan.measurement] = (joined.reference, scan)
     return {key: found for key, found in pairs.items() if found}
 
 
-def _series(store: StoreReader, key: SeriesKey, current: SeriesSetup, pairs: Pairs, model: Model | None) -> Series:
-    scope = (*key, current.model, current.transfer)
-    corrections = [correction for correction in stored_corrections(store, key[0]) if correction.scope() == scope]
-    lines = {"": NO_CHANGE} | {str(correction.id): correction.line() for correction in corrections}
-    number, applied = list(lines.items())[-1]
-    past_events = [event for event in stored_events(store, key[0]) if seconds(event.at) <= time.time()]
-    since = past_events[-1].at if past_events else ""
-    event = past_events[-1].text if past_events else ""
-    start = seconds(since) - 0.0005 if since else -np.inf  # SQLite's times are good to a millisecond
-    learned = set(model.calibration_ids if model else ())
-    samples: dict[Reference, list[Scanned]] = {}
-    for value, scan in sorted(pairs.values(), key=lambda pair: (pair[1].measured, pair[1].measurement)):
-        if (
-            value.value is not None
-            and scan.status != "invalid"
-            and isinstance(scan.estimate, float | int)
-            and (scan.model, scan.transfer, lines.get(scan.correction)) == (current.model, current.transfer, applied)
-            and scan.measured >= start
-            and not (scan.revision and scan.sample_id in learned)  # replayed through a model that was fitted to it
-        ):
-            samples.setdefault(value, []).append(scan)
+def _series(store: StoreReader, key: SeriesKey, setup: SeriesSetup, pairs: Pairs, model: Model | None) -> Series:
+    instrument, product, name = key
+
+    # Step 1: the correction in force, and the event that began the period.
+    lines = _correction_lines(store, key, setup)
+    correction_number, applied = list(lines.items())[-1]
+    since, event = _latest_event(store, instrument)
+
+    # Step 2: the newest samples that were scanned under these.
+    same_corrections = {number for number, line in lines.items() if line == applied}
+    samples = _comparable_samples(pairs, setup, same_corrections, since, model)
     charted = list(samples.items())[-POINTS:]
+    first_scans = [scans[0] for _, scans in charted]
     reference = np.array([value.value for value, _ in charted], float)
-    predicted = np.array([sum(float(each.estimate or 0) for each in scans) / len(scans) for _, scans in charted])
+    predicted = np.array([_mean_estimate(scans) for _, scans in charted])
     errors = reference - predicted
-    expected, degrees = _expected_error(model, key[2], [scans[0] for _, scans in charted])
+
+    # Step 3: the error to expect. If the model states none, the chart's own spread stands in.
+    expected, degrees = _expected_error(model, name, first_scans)
     if not expected and len(errors) >= FEWEST:
         expected = float(errors.std(ddof=1))
-    violations = run_rules(errors, expected) if expected else [()] * len(errors)
+
+    # Step 4: the chart's lines, the run rules and the tests.
+    limits = None
+    violations: list[tuple[str, ...]] = [()] * len(errors)
+    if expected:
+        limits = Limits(sep=expected, warning=WARNING_LINE_SEPS * expected, action=ACTION_LINE_SEPS * expected)
+        violations = run_rules(errors, expected)
+    judgement = judge(reference, predicted, expected, degrees, violations, applied)
+
     return Series(
-        **vars(judge(reference, predicted, expected, degrees, violations, applied)),
-        instrument=key[0],
-        product=key[1],
-        property=key[2],
-        **current._asdict(),
-        correction="" if applied == NO_CHANGE else number,
+        **vars(judgement),
+        instrument=instrument,
+        product=product,
+        property=name,
+        unit=setup.unit,
+        model=setup.model,
+        transfer=setup.transfer,
+        correction="" if applied == NO_CHANGE else correction_number,
         since=since,
         event=event,
-        points=list(_points([scans[0] for _, scans in charted], reference.tolist(), predicted.tolist(), violations)),
-        limits=Limits(expected, 2 * expected, 3 * expected) if expected else None,
+        points=list(_points(first_scans, reference.tolist(), predicted.tolist(), violations)),
+        limits=limits,
     )
+
+
+def _correction_lines(store: StoreReader, key: SeriesKey, setup: SeriesSetup) -> dict[str, Line]:
+    """The line of each correction that this setup has had, oldest first, by the number that results carry."""
+    instrument, _, _ = key
+    scope = (*key, setup.model, setup.transfer)
+    lines: dict[str, Line] = {"": NO_CHANGE}
+    for correction in stored_corrections(store, instrument):
+        if correction.scope() == scope:
+            lines[str(correction.id)] = correction.line()
+    return lines
+
+
+def _latest_event(store: StoreReader, instrument: str) -> tuple[str, str]:
+    """Its time and text, which are empty if nothing has happened yet."""
+    past_events = [event for event in stored_events(store, instrument) if seconds(event.at) <= time.time()]
+    if not past_events:
+        return "", ""
+    return past_events[-1].at, past_events[-1].text
+
+
+def _comparable_samples(
+    pairs: Pairs, setup: SeriesSetup, corrections: set[str], since: str, model: Model | None
+) -> dict[Reference, list[Scanned]]:
+    """Each laboratory value with those of its scans that show how the instrument does now, oldest first."""
+    start = seconds(since) - _TIME_ROUNDING_SECONDS if since else -np.inf
+    calibration_ids = set(model.calibration_ids if model else ())
+    samples: dict[Reference, list[Scanned]] = {}
+    for value, scan in sorted(pairs.values(), key=lambda pair: (pair[1].measured, pair[1].measurement)):
+        has_numbers = value.value is not None and scan.status != "invalid" and isinstance(scan.estimate, float | int)
+        has_setup = scan.model == setup.model and scan.transfer == setup.transfer and scan.correction in corrections
+        # A scan that was replayed through a model fitted to it would flatter that model.
+        was_fitted = scan.revision and scan.sample_id in calibration_ids
+        if has_numbers and has_setup and scan.measured >= start and not was_fitted:
+            samples.setdefault(value, []).append(scan)
+    return samples
+
+
+def _mean_estimate(scans: Sequence[Scanned]) -> float:
+    return sum(float(scan.estimate or 0) for scan in scans) / len(scans)
 
 
 def _points(
     scans: list[Scanned], reference: list[float], predicted: list[float], violations: Sequence[tuple[str, ...]]
 ) -> Iterator[Point]:
     for scan, value, estimate, broken in zip(scans, reference, predicted, violations, strict=True):
-        yield Point(scan.measured_at, scan.sample_id, scan.result_id, value, estimate, value - estimate, broken)
+        yield Point(
+            time=scan.measured_at,
+            sample_id=scan.sample_id,
+            result_id=scan.result_id,
+            reference=value,
+            predicted=estimate,
+            error=value - estimate,
+            violations=broken,
+        )
 
 
 def _expected_error(model: Model | None, name: str, scans: Sequence[Scanned]) -> tuple[float, int]:
     """What the results' own intervals promise, which counts the transfer in, and its degrees of freedom."""
-    for each in model.properties if model and scans else ():
-        if each.name == name and each.degrees_of_freedom:
-            degrees = each.degrees_of_freedom
+    if not model or not scans:
+        return 0.0, 0
+    for stated in model.properties:
+        if stated.name == name and stated.degrees_of_freedom:
+            degrees = stated.degrees_of_freedom
+            # A 95 % interval's half width is t(0.975; degrees) times the error.
             half_width = float(np.mean([scan.half_width or 0 for scan in scans]))
-            return max(each.error, half_width / student(WARNING_CHANCE, degrees)), degrees
+            interval_error = half_width / student(WARNING_CHANCE, degrees)
+            return max(stated.error, interval_error), degrees
     return 0.0, 0
 
 
-def _scope(own: Series, every: Sequence[Series]) -> Scope:
+def _offset_scope(own: Series, charts: Sequence[Series]) -> Scope:
+    """Which instruments share a series' bias. Empty if it passes its test."""
     if not own.bias or own.bias.level == "ok":
         return ""
-    peers = [each for each in every if each is not own and (each.product, each.property) == (own.product, own.property)]
+    peers = [
+        chart
+        for chart in charts
+        if chart is not own and chart.product == own.product and chart.property == own.property
+    ]
     # Nearer to this offset than to none. Another's failed test alone may be chance, or a far smaller offset.
-    shared = [each.bias.value / own.bias.value > 0.5 for each in peers if each.bias]
-    if not shared:
+    shares_offset = [peer.bias.value / own.bias.value > 0.5 for peer in peers if peer.bias]
+    if not shares_offset:
         return "unknown"
-    return "all instruments" if all(shared) else "several instruments" if any(shared) else "this instrument"
+    if all(shares_offset):
+        return "all instruments"
+    return "several instruments" if any(shares_offset) else "this instrument"

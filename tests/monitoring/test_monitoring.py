@@ -158,7 +158,9 @@ def test_a_reused_id_joins_only_with_its_product_or_date(lab):
     assert lab.points() == []
     lab.report(f"id,product,date,protein\n1,Wheat,,12.1\n2,,{NOW:%d.%m.%Y},11.1\n")
     assert sorted(lab.points()) == [("1", 12.1, 12), ("2", 11.1, 11)]
-    assert len(list(join(lab.store, all_references(lab.store, only_current=True)))) == 3
+    joins = join(lab.store, all_references(lab.store, only_current=True))
+    states = sorted((joined.reference.sample_id, joined.state) for joined in joins)
+    assert states == [("1", "joined"), ("2", "joined"), ("3", "ambiguous")]
 
 
 def test_an_id_on_two_days_is_one_sample_only_if_its_scans_agree(lab):
