@@ -10,6 +10,7 @@ from nird import DataError, Matrix, Reader, Scan, Source, Spectra, Vector, XUnit
 from nird.tables import stated_kind, stated_unit
 
 from .jcamp_blocks import Block
+from .jcamp_factor import y_factor
 from .jcamp_numbers import read_ordinates, read_pairs
 from .jcamp_records import blocks_with_tables, header_number, measured_at, variable_list
 
@@ -112,11 +113,9 @@ def _read_table(block: Block, points: int) -> tuple[Vector, Vector]:
         x[repeated] = np.nextafter(x[repeated], np.inf)
     else:
         raise DataError(f"its table has the form {variables[:30]!r}, not (X++(Y..Y)) or (XY..XY)")
-    y_factor = header_number(block, "YFACTOR", default=1)
-    if not y_factor:
-        raise DataError("its ##YFACTOR is zero")
+    y = y * y_factor(block, y)
     direction = 1 if x[0] < x[-1] else -1  # spares Spectra a sort
-    return x[::direction].copy(), y[::direction] * y_factor
+    return x[::direction].copy(), y[::direction]
 
 
 def _listing(blocks: Sequence[Block]) -> str:

@@ -28,14 +28,27 @@ _PAGE_LABELS = ("PAGE", "NPOINTS", "UNITS", "FACTOR", "FIRST", "LAST")
 def blocks_with_tables(text: str) -> list[Block]:
     """The records of each table, whose own text is under TABLE. NTUPLES pages are worded as simple blocks."""
     blocks = list(_raw_blocks(text))
-    # Records may follow a table, but those that a page had at its own table hold for it.
-    simple_blocks = [_as_simple_block(block.records | table) for block in blocks for table in block.tables]
+    simple_blocks = [simple_block for block in blocks for simple_block in _simple_blocks(block)]
     for block in blocks:
         block.check_page_count()
         if simple_blocks and block.has_lost_its_table():
             title = " ".join(block.records["TITLE"][:80].split())
             raise DataError(f'its block "{title}" has lost its table: there is no XYDATA, XYPOINTS or DATA TABLE')
     return simple_blocks
+
+
+def _simple_blocks(block: RawBlock) -> Iterator[Block]:
+    """One for each of a block's tables."""
+    first_values = set()
+    for table in block.tables:
+        # Records may follow a table, but those that a page had at its own table hold for it.
+        simple_block = _as_simple_block(block.records | table)
+        # A first value that later pages merely inherit says nothing about them.
+        first_value = (simple_block.get("YSYMBOL"), simple_block.get("FIRSTY"))
+        if first_value in first_values:
+            simple_block.pop("FIRSTY", None)
+        first_values.add(first_value)
+        yield simple_block
 
 
 def _raw_blocks(text: str) -> Iterator[RawBlock]:

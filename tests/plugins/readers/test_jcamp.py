@@ -182,3 +182,48 @@ def test_a_lost_page_is_noticed(lost_heading, dimensions):
     text = two_pages().replace("VAR_DIM=2, 3", dimensions)
     with pytest.raises(nird.DataError, match="states 2 pages, but has tables for 1"):
         read(text.replace(f"{lost_heading}##DATA TABLE=(X++(Y..Y)), XYDATA\n1000 1 4 6\n", ""))
+
+
+SCALED_FILES = ["BRUKER1.JCM", "PE1800.DX", "blckpac1.jdx", "dupinc2.jdx", "fixinc1.jdx", "sqzdupd1.jdx"]
+
+
+def real_text(name):
+    return shared(f"formats/jcamp/{name}").read_bytes().decode("latin_1")
+
+
+@pytest.mark.parametrize("damaged", ["##YFACT0R", "$$YFACTOR", "##YFACTOR= $$"])
+@pytest.mark.parametrize("name", SCALED_FILES)
+def test_a_lost_y_factor_is_refused(name, damaged):
+    with pytest.raises(nird.DataError, match="##YFACTOR is missing or damaged: its ##FIRSTY is"):
+        read(real_text(name).replace("##YFACTOR", damaged, 1))
+
+
+@pytest.mark.parametrize("witness", ["FIRSTY", "MAXY", "MINY"])
+def test_one_record_is_enough_to_show_a_lost_y_factor(witness):
+    text = real_text("PE1800.DX")
+    for label in {"YFACTOR", "FIRSTY", "MAXY", "MINY"} - {witness}:
+        text = text.replace(f"##{label}", "$$")
+    with pytest.raises(nird.DataError, match=f"##YFACTOR is missing or damaged: its ##{witness} is"):
+        read(text)
+
+
+def test_a_y_factor_of_one_may_be_left_out():
+    text = real_text("toluene.jdx")
+    np.testing.assert_equal(read(text.replace("##YFACTOR", "$$")).y, read(text).y)
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["", "##FIRSTY=?\n", "##FIRSTY=0\n", "##FIRSTY=0,2\n", "##FIRSTY=7\n##MAXY=0.9\n", "##MINY=0.9\n##MAXY=0.24\n"],
+)
+def test_a_loose_header_is_not_taken_for_a_lost_y_factor(head):
+    text = block("1000 0.24 0.5 0.9", 3, head=head).replace("##Y_Factor", "$$")
+    assert read(text).y.tolist() == [[0.24, 0.5, 0.9]]
+
+
+def test_the_first_value_of_ntuples_speaks_for_the_first_page_only():
+    head = "##TITLE=run\n##NTUPLES=NIR\n##SYMBOL=X,Y\n##VAR_DIM=2,2\n##FIRST=1000,4\n##LAST=1002,5\n"
+    page = "##PAGE=N={0}\n##DATA TABLE=(X++(Y..Y)),XYDATA\n1000 {0} 5\n"
+    assert read(f"{head}{page.format(4)}{page.format(9)}##END=\n").y.tolist() == [[4, 5], [9, 5]]
+    with pytest.raises(nird.DataError, match="##YFACTOR is missing or damaged"):
+        read(f"{head}{page.format(400)}{page.format(900)}##END=\n")
