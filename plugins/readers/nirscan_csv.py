@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import PurePath
 
 import nird
-from nird import Reader, Scan, Source, Spectra, Vector, YKind
+from nird import DataError, Reader, Scan, Source, Spectra, Vector, YKind
 from nird.tables import (
     Table,
     check_count,
@@ -27,6 +27,9 @@ _FILE_SUFFIXES: dict[YKind, str] = {"absorbance": "_a", "reflectance": "_r", "ra
 _REFERENCE_COLUMN = 7
 _RESOLUTION_KEY = "Digital Resolution"
 _COEFFICIENTS_KEY = "Pixel to Wavelength Coefficients:"
+# The header's last line, from the newer or the older programs, and the start of the headings.
+_HEADER_END = re.compile(rb"(?:\*\*\*Scan Data|Total Measurement Time)[^\r\n]{0,200}\s+Wavelength \(nm\)")
+_HEADER_CHARACTERS = 4096
 
 
 class NirscanReader(Reader):
@@ -35,12 +38,13 @@ class NirscanReader(Reader):
     name = "nirscan_csv"
 
     def recognises(self, source: Source) -> bool:
-        """By its first keys, which the JCAMP-DX export has too, but after "##"."""
-        start = opening(source.data)
-        return b"***Scan Config" in start or (b"Host Date-Time:" in start and b"##" not in start)
+        """By how its header starts or ends. As a plain table, its detector readings would pass for spectra."""
+        return _has_signature(source.data) or _has_header_end(source.data)
 
     def read(self, source: Source) -> Spectra:
         """The column that `block` names, or else the first after the wavelengths."""
+        if source.settings.format != self.name and not _has_signature(source.data):
+            raise DataError(f"it is a NIRscan file with a damaged header; set format to {self.name} to read it even so")
         table = Table.from_text(source.text)
         *titles, header = header_lines(table, r"wavelength \(nm\)", 'line of headings with "Wavelength (nm)"')
         rows = [table.cells(title) for title in titles]
@@ -60,6 +64,19 @@ class NirscanReader(Reader):
         ids = _ids_of_one_signal(source.name, y_kind) if len(headings) == 2 else []
         scan = Scan(_measured_at(facts), facts.get("Serial Number", ""), metadata=facts)
         return Spectra(x, columns[column], ids, x_unit="nm", y_kind=y_kind, scans=[scan])
+
+
+def _has_signature(data: bytes) -> bool:
+    """Whether it has its first keys, which the JCAMP-DX export has too, but after "##"."""
+    start = opening(data)
+    return b"***Scan Config" in start or (b"Host Date-Time:" in start and b"##" not in start)
+
+
+def _has_header_end(data: bytes) -> bool:
+    start = opening(data, _HEADER_CHARACTERS)
+    if ord(":") not in start:  # the quickest way to rule out a table of numbers
+        return False
+    return _HEADER_END.search(start) is not None
 
 
 def _cells_by_key(rows: Sequence[list[str]]) -> dict[str, list[str]]:

@@ -216,6 +216,22 @@ def test_an_export_with_a_damaged_signature_is_no_plain_table(file, signature, e
     np.testing.assert_equal(read(damaged, format=format_name).y, read(text_of(file)).y)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    ("file", "signature"),
+    [("nirscan_csv/demo0.csv", "***Scan Config"), ("nirscan_csv/ZincO1_229159_20180506_182858.csv", "Host Date")],
+)
+def test_a_nirscan_file_with_a_damaged_signature_is_no_plain_table(file, signature, encoding):
+    damaged = text_of(file).replace(signature, "?" + signature[1:], 1).encode(encoding)
+    with pytest.raises(DataError, match="NIRscan file with a damaged header; set format to nirscan_csv"):
+        read(damaged)
+    np.testing.assert_equal(read(damaged, format="nirscan_csv").y, read(text_of(file)).y)
+
+
+def test_a_table_with_only_the_headings_of_nirscan_is_read():
+    assert read("Wavelength (nm),Absorbance (AU)\n1100,0.5\n1102,0.25\n").y.tolist() == [[0.5, 0.25]]
+
+
 @pytest.mark.parametrize("top", ["Data:\nWvl\tAbsorbance", "data=\nWavelength\tAbsorbance"])
 def test_a_table_that_only_resembles_an_export_is_read(top):
     assert read(f"{top}\n1100\t0.5\n1102\t0.25\n").y.tolist() == [[0.5, 0.25]]
