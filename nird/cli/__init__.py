@@ -64,6 +64,7 @@ def app() -> None:
 
 
 def main() -> None:
+    """Run the command line, and turn nird's and the system's errors into a line on stderr."""
     # nird's matrices are small, and on small matrices BLAS threads cost more than they give.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and result rows make many objects and few cycles, so frequent collections only cost time.
@@ -78,5 +79,6 @@ def main() -> None:
         print(f"nird: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
     except OSError as error:
-        print(f"nird: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", file=sys.stderr)
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"nird: {where}{error.strerror or error}", file=sys.stderr)
         sys.exit(1)

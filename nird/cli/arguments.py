@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
@@ -49,7 +49,7 @@ _READ_SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def reading(command: Command) -> Command:
+def read_options(command: Command) -> Command:
     """Add the options for reading files. The command gets `registry`, and `settings` for `read_spectra`."""
 
     @wraps(command)
@@ -64,8 +64,12 @@ def reading(command: Command) -> Command:
 
 
 def refuse_overwriting(out: Path | None, *inputs: str | Path | None) -> None:
-    if out and out.exists() and any(each and Path(each).exists() and out.samefile(each) for each in inputs):
-        raise UsageError(f"{out} is one of the command's inputs; write to another file")
+    """Refuse an output file that is one of the inputs, under whatever name."""
+    if out is None or not out.exists():
+        return
+    for path in inputs:
+        if path and Path(path).exists() and out.samefile(path):
+            raise UsageError(f"{out} is one of the command's inputs; write to another file")
 
 
 def check_report(report: Path | None, *inputs: str | Path | None, out: Path | None = None) -> None:
@@ -83,6 +87,7 @@ def check_report(report: Path | None, *inputs: str | Path | None, out: Path | No
 def model_and_transfer(
     model_file: Path, transfer_file: Path | None, registry: "nird.Registry"
 ) -> "tuple[nird.Model, nird.Transfer | None]":
+    """Load the model and its transfer. No file, or the word "none", means the master."""
     model = nird.load_model(model_file)
     if transfer_file is None or str(transfer_file) == "none":
         return model, None
@@ -90,14 +95,29 @@ def model_and_transfer(
 
 
 def moment(option: str, text: str) -> datetime:
+    """Parse an option's ISO 8601 time. One without a zone is local."""
     try:
         return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError):
         raise UsageError(f'{option} takes a time such as 2026-03-01 or 2026-03-01T14:00; got "{text}"') from None
 
 
-def key_value(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise UsageError(f'--set takes KEY=VALUE; got "{text}"')
-    return key.strip().replace("-", "_"), value.strip()
+def method_options(assignments: Iterable[str]) -> dict[str, Any]:
+    """Parse the KEY=VALUE of each `--set`. The method converts the values."""
+    options = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f'--set takes KEY=VALUE; got "{assignment}"')
+        options[key.strip().replace("-", "_")] = value.strip()
+    return options
+
+
+def unit_flags(table: "nird.Spectra") -> list[str]:
+    """The words that give a command the units of these spectra, once they are in a file that states none."""
+    words: list[str] = []
+    if table.x_unit != "unknown":
+        words += ["--x-unit", table.x_unit]
+    if table.y_kind != "unknown":
+        words += ["--y-kind", table.y_kind]
+    return words

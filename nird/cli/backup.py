@@ -17,5 +17,6 @@ def command(config: Path, target: Path, overwrite: bool) -> None:
     from nird.store.backups import back_up
 
     loaded = load_config(config)
-    watched = [each.watch for each in loaded.instruments.values()]
-    click.echo(click.format_filename(back_up(loaded.state_dir, target, overwrite=overwrite, watched=watched)))
+    watched = [instrument.watch for instrument in loaded.instruments.values()]
+    written = back_up(loaded.state_dir, target, overwrite=overwrite, watched=watched)
+    click.echo(click.format_filename(written))

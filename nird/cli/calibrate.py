@@ -8,7 +8,8 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.terminal import print_json, print_model_figures, print_rankings, tell
+from nird.cli.figures import print_model_figures, print_rankings
+from nird.cli.terminal import print_json, tell
 from nird.errors import UsageError
 
 
@@ -46,7 +47,7 @@ from nird.errors import UsageError
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seeds folds and selection.")
 @arg.report
 @arg.as_json
-@arg.reading
+@arg.read_options
 def command(
     spectra: tuple[str, ...],
     reference: str,
@@ -84,11 +85,11 @@ def command(
     shared: dict[str, Any] = {
         "properties": properties,
         "preprocess": preprocess,
-        "ranges": [_range(text) for text in ranges],
-        "cv": _folding(cv),
+        "ranges": [_parse_range(text) for text in ranges],
+        "cv": _parse_cv(cv),
         "group": group,
         "seed": seed,
-        "options": dict(map(arg.key_value, options)),
+        "options": arg.method_options(options),
     }
     if classify:
         if optimize or select or remove_outliers or repeats != 1:
@@ -101,9 +102,16 @@ def command(
     elif cross_terms or cross_threshold is not None:
         raise UsageError("cross terms are for class models; add --classify")
     else:
-        searches: dict[str, Any] = {"optimize": optimize, "select": select, "repeats": repeats, "registry": registry}
         model = nird.calibrate(
-            master, references, components=components, remove_outliers=remove_outliers, **searches, **shared
+            master,
+            references,
+            components=components,
+            remove_outliers=remove_outliers,
+            optimize=optimize,
+            select=select,
+            repeats=repeats,
+            registry=registry,
+            **shared,
         )
     figures = model_figures(model, test_spectra, references)
     summary = figures.summary
@@ -122,13 +130,14 @@ def command(
         tell(f"Wrote {report}.")
 
 
-def _range(text: str) -> tuple[float, float]:
-    if match := re.fullmatch(r"\s*(\d+\.?\d*)\s*[:-]\s*(\d+\.?\d*)\s*", text):
-        return float(match[1]), float(match[2])
-    raise UsageError(f'--range takes LO:HI, such as 1100:2300; got "{text}"')
+def _parse_range(text: str) -> tuple[float, float]:
+    match = re.fullmatch(r"\s*(\d+\.?\d*)\s*[:-]\s*(\d+\.?\d*)\s*", text)
+    if not match:
+        raise UsageError(f'--range takes LO:HI, such as 1100:2300; got "{text}"')
+    return float(match[1]), float(match[2])
 
 
-def _folding(text: str | None) -> Literal["loo"] | int | None:
+def _parse_cv(text: str | None) -> Literal["loo"] | int | None:
     if text is None:
         return None
     if text.lower() == "loo":

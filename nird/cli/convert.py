@@ -14,7 +14,7 @@ from nird.data.units import XUnit, YKind
 @arg.spectra
 @click.option("--to-unit", type=click.Choice(["nm", "cm-1", "um"]), help="Convert the axis.")
 @click.option("--to-kind", type=arg.SIGNAL_KIND, metavar="KIND", help="Convert the signal, such as to absorbance.")
-@arg.reading
+@arg.read_options
 def command(
     spectra: tuple[str, ...],
     to_unit: XUnit | None,
@@ -26,9 +26,10 @@ def command(
     from nird.data.alignment import converted
     from nird.files.wide_csv import wide_csv
 
-    table = converted(nird.read_spectra(*spectra, registry=registry, **settings), to_unit, to_kind)
+    table = nird.read_spectra(*spectra, registry=registry, **settings)
+    table = converted(table, to_unit, to_kind)
     for line in wide_csv(table):
         print_lines([line.removesuffix("\n")])
-    stated = {"--x-unit": table.x_unit, "--y-kind": table.y_kind}
-    if flags := " ".join(f"{flag} {value}" for flag, value in stated.items() if value != "unknown"):
+    flags = " ".join(arg.unit_flags(table))
+    if flags:
         tell(f"A wide CSV states no units. Read this one with {flags}.")

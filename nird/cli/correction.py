@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
+from nird.cli.figures import correction_formula
 from nird.cli.terminal import print_records, printable
 
 
@@ -13,7 +14,8 @@ def command() -> None:
     """Accept, withdraw and list corrections of bias or slope."""
 
 
-def _naming_a_series(command: arg.Command) -> arg.Command:
+def _series_options(command: arg.Command) -> arg.Command:
+    """Add the options that name an instrument's product and property, and the note."""
     for option in (
         click.option("--note", default="", metavar="TEXT", help="Why, or who decided."),
         click.option("--product", metavar="NAME", help="Where the instrument has several."),
@@ -26,7 +28,7 @@ def _naming_a_series(command: arg.Command) -> arg.Command:
 
 
 @command.command()
-@_naming_a_series
+@_series_options
 def accept(config: Path, instrument: str, product: str | None, name: str, note: str) -> None:
     """Apply what `nird monitor` proposes to all later results. It replaces the last correction."""
     from nird.config import load_config
@@ -34,13 +36,14 @@ def accept(config: Path, instrument: str, product: str | None, name: str, note: 
     from nird.store import Ledger
 
     with Ledger(load_config(config).state_dir) as store:
-        new = decisions.accept(store, instrument, product, name, note)
-    line = f"{new.slope:.5g} × uncorrected {new.bias:+.4g}"
-    print(printable(f"Correction {new.id}: from now on, {new.property} on {new.instrument} is {line}."))
+        correction = decisions.accept(store, instrument, product, name, note)
+    formula = correction_formula(correction.slope, correction.bias)
+    subject = f"{correction.property} on {correction.instrument}"
+    print(printable(f"Correction {correction.id}: from now on, {subject} is {formula}."))
 
 
 @command.command()
-@_naming_a_series
+@_series_options
 def withdraw(config: Path, instrument: str, product: str | None, name: str, note: str) -> None:
     """Leave later results uncorrected."""
     from nird.config import load_config
@@ -48,8 +51,8 @@ def withdraw(config: Path, instrument: str, product: str | None, name: str, note
     from nird.store import Ledger
 
     with Ledger(load_config(config).state_dir) as store:
-        new = decisions.withdraw(store, instrument, product, name, note)
-    print(printable(f"From now on, {new.property} on {new.instrument} is uncorrected."))
+        correction = decisions.withdraw(store, instrument, product, name, note)
+    print(printable(f"From now on, {correction.property} on {correction.instrument} is uncorrected."))
 
 
 @command.command("list")

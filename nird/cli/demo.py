@@ -17,17 +17,19 @@ def command(folder: Path, plugin_dirs: tuple[Path, ...]) -> None:
 
     from nird.demo import run_demo
 
-    lab, rows, alarms = run_demo(folder, plugin_dirs, tell)
+    demo = run_demo(folder, plugin_dirs, tell)
     print("\nRMSEP on simulated samples that the model has not seen, before the drift:\n")
-    print_table(["instrument", "property", "before transfer", "after transfer", "on the master"], rows)
+    print_table(["instrument", "property", "before transfer", "after transfer", "on the master"], demo.errors)
     print("\nAlarms from the laboratory's values:\n")
-    for each in alarms:
-        print(f"  {each.instrument}, {each.property}:", *(f"    {found.text}" for found in each.findings), sep="\n")
-        if each.proposal:
-            print(f"    proposed, not applied: slope {each.proposal.slope:.4g}, bias {each.proposal.bias:+.3g}")
-    here = quote(str(lab))
+    for series in demo.alarms:
+        print(f"  {series.instrument}, {series.property}:")
+        for finding in series.findings:
+            print(f"    {finding.text}")
+        if series.proposal:
+            print(f"    proposed, not applied: slope {series.proposal.slope:.4g}, bias {series.proposal.bias:+.3g}")
+    here = quote(str(demo.folder))
     print(
-        f"\nThe lab is in {lab}. To see the drift, in the terminal and on the dashboard:\n\n"
+        f"\nThe lab is in {demo.folder}. To see the drift, in the terminal and on the dashboard:\n\n"
         f"  nird monitor --config {here}/nird.yaml\n"
         f"  nird web --config {here}/nird.yaml    # then open http://127.0.0.1:8750/\n\n"
         "To go on, start the daemon and give it more scans:\n\n"

@@ -27,14 +27,14 @@ def add(text: str, config: Path, instrument: str, at: str | None) -> None:
     loaded = load_config(config)
     loaded.require_instrument(instrument)
     with Ledger(loaded.state_dir) as store:
-        event = add_event(store, instrument, printable(text), arg.moment("--at", at) if at else None)
+        happened_at = arg.moment("--at", at) if at else None
+        event = add_event(store, instrument, printable(text), happened_at)
         fates = correction_fates(store)
-    in_force = [each for each, fate in fates.items() if each.instrument == instrument and fate == "in force"]
     print(f"A new period of {instrument} begins at {event.at[:19]}.")
-    for each in in_force:
-        print(
-            printable(f"Correction {each.id} of {each.property} stays in force; withdraw it if this cured its cause.")
-        )
+    for correction, fate in fates.items():
+        if correction.instrument == instrument and fate == "in force":
+            subject = f"Correction {correction.id} of {correction.property}"
+            print(printable(f"{subject} stays in force; withdraw it if this cured its cause."))
 
 
 @command.command("list")
@@ -47,5 +47,5 @@ def list_(config: Path, as_json: bool) -> None:
     from nird.store.decisions import Event, stored_events
 
     with StoreReader(load_config(config).state_dir) as store:
-        found = stored_events(store)
-    print_records(Event._fields, found, as_json)
+        events = stored_events(store)
+    print_records(Event._fields, events, as_json)

@@ -36,8 +36,7 @@ def command(
         exported = gather(store, registry, instrument, product, with_invalid=include_invalid)
     write(exported, out)
     words = [str(out / SPECTRA_FILE), "--reference", str(out / REFERENCE_FILE)]
-    for option, stated in (("--x-unit", exported.spectra.x_unit), ("--y-kind", exported.spectra.y_kind)):
-        words += [] if stated == "unknown" else [option, stated]
+    words += arg.unit_flags(exported.spectra)
     tell(*map(printable, exported.notes))
     print(f"Wrote {len(exported.spectra)} spectra of {len(exported.values)} samples. To build a model from them:")
     print(f"nird calibrate {shlex.join(words)} --out MODEL")

@@ -23,7 +23,7 @@ from nird.cli.terminal import print_json, tell
 @click.option("--components", type=click.IntRange(min=1), metavar="N", help="The model's PLS factors, if known.")
 @click.option("--rmsecv", multiple=True, type=float, metavar="N", help="The model's error. One for each property.")
 @arg.as_json
-@arg.reading
+@arg.read_options
 def command(
     coefficients: Path,
     out: Path,

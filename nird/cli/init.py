@@ -29,15 +29,16 @@ def command(folder: Path | None, config: Path | None, name: str, install: bool) 
     if folder and config:
         raise UsageError("give DIR or --config, not both")
     if folder and (folder.is_file() or folder.suffix in (".yaml", ".yml")):
-        folder, config = None, folder
-    path = absolute(config or (folder or Path()) / "nird.yaml", Path.cwd())
-    new = installation.write_starting_config(path)
+        config = folder
+    if config is None:
+        config = (folder or Path()) / "nird.yaml"
+    path = absolute(config, Path.cwd())
+    is_new = installation.write_starting_config(path)
     layout = units.layout_of(path)
     if not install:
         print(units.render(name, layout), end="")
     tell(*installation.cautions(layout))
-    given = f"--config {quote(str(path))}"
-    if new and install:
+    if is_new and install:
         raise UsageError(f"wrote the example {path}; edit it, then run this again")
     if install:
         for step in installation.install(layout):
@@ -45,8 +46,9 @@ def command(folder: Path | None, config: Path | None, name: str, install: bool) 
         tell("Start it with `systemctl enable --now nird` or, if it is running, `systemctl restart nird`.")
         tell("For the dashboard, do the same with nird-web.")
     else:
+        config_flag = f"--config {quote(str(path))}"
         tell(
-            f"Wrote the example {path}. Edit it, then:" if new else f"Kept {path}. Next:",
-            f"  nird check {given}",
-            f"  nird run {given}, or for a service, as root: nird init {given} --install",
+            f"Wrote the example {path}. Edit it, then:" if is_new else f"Kept {path}. Next:",
+            f"  nird check {config_flag}",
+            f"  nird run {config_flag}, or for a service, as root: nird init {config_flag} --install",
         )

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 import click
 
 from nird.cli import arguments as arg
+from nird.cli.figures import correction_formula
 from nird.cli.terminal import print_json, print_table, printable
 
 if TYPE_CHECKING:
     from nird.monitoring.series import Series
 
-_SCOPES = {
+_HEADER = ["instrument", "product", "property", "state", "n", "bias", "limit", "SEP", "limit", "slope", "t", "limit"]
+_OFFSET_REMARKS = {
     "this instrument": "the offset is on this instrument only: look at the instrument and its transfer",
     "several instruments": "the offset is on several instruments, but not on all",
     "all instruments": "the offset is on all instruments with enough samples: look at the model and the laboratory",
@@ -40,38 +42,35 @@ def command(config: Path, instrument: str | None, strict: bool, as_json: bool) -
         loaded.require_instrument(instrument)
     with StoreReader(loaded.state_dir) as store:
         store.require_existing()
-        found = [each for each in series(store, instrument) if each.instrument in loaded.instruments]
+        charts = [chart for chart in series(store, instrument) if chart.instrument in loaded.instruments]
     if as_json:
-        print_json({"method": "after ISO 12099", "sign": SIGN_CONVENTION, "series": list(map(asdict, found))})
+        print_json({"method": "after ISO 12099", "sign": SIGN_CONVENTION, "series": list(map(asdict, charts))})
     else:
-        header = [
-            "instrument",
-            "product",
-            "property",
-            "state",
-            "n",
-            "bias",
-            "limit",
-            "SEP",
-            "limit",
-            "slope",
-            "t",
-            "limit",
-        ]
-        print_table(header, map(_row, found))
-        for each in found:
-            if lines := list(_remarks(each, config)):
-                print(printable(" ".join(filter(None, (each.instrument, each.product, each.property)))) + ":")
-                print(*(printable(f"  {line}") for line in lines), sep="\n")
+        print_table(_HEADER, map(_row, charts))
+        for chart in charts:
+            _print_remarks(chart, config)
         print(f"Tests after ISO 12099. {SIGN_CONVENTION}")
-    sys.exit(any(each.state == "alarm" or (strict and each.state == "warning") for each in found))
+    failing_states = ("alarm", "warning") if strict else ("alarm",)
+    sys.exit(1 if any(chart.state in failing_states for chart in charts) else 0)
 
 
 def _row(series: "Series") -> list[object]:
     row: list[object] = [series.instrument, series.product, series.property, series.state, series.n]
     for test in (series.bias, series.sep):
         row += [test.value, test.limit] if test else [None, None]
-    return row + ([slope.value, slope.statistic, slope.limit] if (slope := series.slope) else [None] * 3)
+    slope = series.slope
+    row += [slope.value, slope.statistic, slope.limit] if slope else [None, None, None]
+    return row
+
+
+def _print_remarks(series: "Series", config: Path) -> None:
+    remarks = list(_remarks(series, config))
+    if not remarks:
+        return
+    title = " ".join(name for name in (series.instrument, series.product, series.property) if name)
+    print(printable(f"{title}:"))
+    for remark in remarks:
+        print(printable(f"  {remark}"))
 
 
 def _remarks(series: "Series", config: Path) -> Iterator[str]:
@@ -79,14 +78,17 @@ def _remarks(series: "Series", config: Path) -> Iterator[str]:
         yield f"since {series.since[:16]}: {series.event}"
     if series.correction:
         yield f"correction {series.correction} is in force"
-    yield from (f"{each.level}: {each.text}" for each in series.findings)
+    for finding in series.findings:
+        yield f"{finding.level}: {finding.text}"
     if series.findings and not series.bias:
         yield "too few samples for the tests, or for a correction"
     if series.offset_on:
-        yield _SCOPES[series.offset_on]
-    if proposal := series.proposal:
-        line = f"{proposal.slope:.5g} × uncorrected {proposal.bias:+.4g}"
-        yield f"proposed {proposal.kind} correction, from {proposal.n} samples: {line}"
+        yield _OFFSET_REMARKS[series.offset_on]
+    proposal = series.proposal
+    if proposal:
+        formula = correction_formula(proposal.slope, proposal.bias)
+        yield f"proposed {proposal.kind} correction, from {proposal.n} samples: {formula}"
         words = ["--config", str(config), "--instrument", series.instrument, "--property", series.property]
-        words += ["--product", series.product] if series.product else []
+        if series.product:
+            words += ["--product", series.product]
         yield f"to accept it: nird correction accept {shlex.join(words)}"

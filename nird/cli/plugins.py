@@ -26,10 +26,11 @@ def command(context: click.Context, plugin_dirs: tuple[Path, ...]) -> None:
     for contract, entries in registry.entries.items():
         for name, (plugin, origin) in sorted(entries.items()):
             fields = option_fields(plugin)
-            defaults = {key: "..." if each.default is MISSING else each.default for key, each in fields.items()}
+            defaults = {key: "..." if field.default is MISSING else field.default for key, field in fields.items()}
             rows.append([KINDS[contract].label, name, origin, describe_options(defaults)])
     print_table(["kind", "name", "origin", "options"], rows)
-    tell(*(f"{origin} did not load: {error}" for origin, error in registry.broken.items()))
+    for origin, error in registry.broken.items():
+        tell(f"{origin} did not load: {error}")
 
 
 @command.command()
@@ -55,7 +56,7 @@ def check(
         raise click.UsageError("give one plugin file, and any files of its format after --sample")
     before_subcommand = context.parent.params["plugin_dirs"] if context.parent else ()
     registry = nird.Registry((*before_subcommand, *plugin_dirs))
-    report = check_file(file, dict(map(arg.key_value, options)), registry, (*sample, *more))
+    report = check_file(file, arg.method_options(options), registry, (*sample, *more))
     print(report)
     if report.failed:
         raise PluginError(f"{file} failed {len(report.failed)} of {len(report.findings)} checks")

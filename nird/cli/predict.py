@@ -17,7 +17,7 @@ from nird.cli.terminal import print_lines, tell
 @arg.transfer_file
 @click.option("--instrument", default="", metavar="NAME", help="Fills the instrument column.")
 @arg.jsonl
-@arg.reading
+@arg.read_options
 def command(
     model_file: Path,
     spectra: tuple[str, ...],
@@ -31,13 +31,18 @@ def command(
     from nird.files.spectra import read_files
     from nird.prediction.pipeline import Pipeline
 
-    pipeline = Pipeline(*arg.model_and_transfer(model_file, transfer_file, registry))
-    header, failed = [] if jsonl else [",".join(nird.COLUMNS)], False
-    for outcome in pipeline.stream(read_files(spectra, registry, nird.ReadSettings(**settings)), instrument):
+    model, transfer = arg.model_and_transfer(model_file, transfer_file, registry)
+    pipeline = Pipeline(model, transfer)
+    files = read_files(spectra, registry, nird.ReadSettings(**settings))
+    as_lines = nird.json_lines if jsonl else nird.csv_lines
+    # The header waits for the first result, so that nothing is printed if every file fails.
+    header = [] if jsonl else [",".join(nird.COLUMNS)]
+    failed = False
+    for outcome in pipeline.stream(files, instrument):
         if isinstance(outcome, nird.NirdError):
             tell(f"nird: {outcome}")
             failed = True
         else:
-            print_lines(header + (nird.json_lines if jsonl else nird.csv_lines)(outcome))
+            print_lines(header + as_lines(outcome))
             header = []
-    sys.exit(int(failed))
+    sys.exit(1 if failed else 0)

@@ -18,9 +18,10 @@ def command(config: Path, before: str, yes: bool, plugin_dirs: tuple[Path, ...])
     from nird.lab.loader import prepare
     from nird.store.retention import prune
 
-    moment, lab = arg.moment("--before", before), prepare(config, plugin_dirs)
-    done = prune(lab.config.state_dir, moment, lab.outputs, confirmed=yes)
-    what = f"{done.results} results and {done.sources} stored files ({done.source_bytes / 2**20:.1f} MB)"
-    print(f"Dropped {what}." if yes else f"Would drop {what}. To do so, stop the daemon and add --yes.")
-    if done.held_back:
-        print(f"Kept: {done.held_back} old results that have yet to reach {listed(done.waiting_outputs)}.")
+    cutoff = arg.moment("--before", before)
+    lab = prepare(config, plugin_dirs)
+    pruned = prune(lab.config.state_dir, cutoff, lab.outputs, confirmed=yes)
+    amount = f"{pruned.results} results and {pruned.sources} stored files ({pruned.source_bytes / 2**20:.1f} MB)"
+    print(f"Dropped {amount}." if yes else f"Would drop {amount}. To do so, stop the daemon and add --yes.")
+    if pruned.held_back:
+        print(f"Kept: {pruned.held_back} old results that have yet to reach {listed(pruned.waiting_outputs)}.")

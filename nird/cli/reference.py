@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,7 +13,11 @@ from nird.cli.terminal import print_json, print_table, printable, tell
 from nird.errors import DataError, about
 
 if TYPE_CHECKING:
+    from nird.monitoring.joins import Joined
     from nird.monitoring.reference_import import Imported
+    from nird.store.references import Reference
+
+_LISTED_FIELDS = ["sample_id", "product", "sampled_on", "property", "text", "unit", "imported_at", "state", "why"]
 
 
 @click.group()
@@ -45,9 +49,11 @@ def import_(file: str, config: Path, encoding: str | None, block: str | None, as
     if as_json:
         print_json(asdict(report))
     else:
-        print(*map(printable, _lines(report)), sep="\n")
+        for line in _report_lines(report):
+            print(printable(line))
     if report.refused:
-        tell(*(printable(f"not imported: {each}") for each in report.refused))
+        for refusal in report.refused:
+            tell(printable(f"not imported: {refusal}"))
         raise DataError(f"{name} was not imported in full")
 
 
@@ -64,29 +70,36 @@ def list_(config: Path, sample: str | None, as_json: bool) -> None:
 
     with StoreReader(load_config(config).state_dir) as store:
         values = references_like(store, [sample]) if sample else all_references(store)
-        joins = {each.reference.id: each for each in join(store, [each for each in values if each.current])}
-    rows = [
-        each._asdict()
-        | {"current": bool(each.current), "state": "superseded", "why": ""}
-        | ({"state": found.state, "why": found.why} if (found := joins.get(each.id)) else {})
-        for each in values
-    ]
+        current = [value for value in values if value.current]
+        joins = {joined.reference.id: joined for joined in join(store, current)}
+    records = [_record(value, joins.get(value.id)) for value in values]
     if as_json:
-        print_json(rows)
+        print_json(records)
     else:
-        shown = ["sample_id", "product", "sampled_on", "property", "text", "unit", "imported_at", "state", "why"]
-        print_table(["value" if key == "text" else key for key in shown], ([row[key] for key in shown] for row in rows))
+        header = ["value" if field == "text" else field for field in _LISTED_FIELDS]
+        rows = [[record[field] for field in _LISTED_FIELDS] for record in records]
+        print_table(header, rows)
 
 
-def _lines(report: "Imported") -> Iterator[str]:
+def _record(value: "Reference", joined: "Joined | None") -> dict[str, Any]:
+    record = value._asdict()
+    record["current"] = bool(value.current)
+    record["state"] = joined.state if joined else "superseded"
+    record["why"] = joined.why if joined else ""
+    return record
+
+
+def _report_lines(report: "Imported") -> Iterator[str]:
     yield (
         f"{report.added} new values, {len(report.changed)} changed, {report.unchanged} unchanged;"
         f" {report.joined} joined to results"
     )
-    yield from (f"changed: {each}" for each in report.changed)
+    for change in report.changed:
+        yield f"changed: {change}"
     for state, reasons in (("unmatched", report.unmatched), ("ambiguous", report.ambiguous)):
         by_reason: dict[str, list[str]] = {}
         for sample_id, why in reasons.items():
             by_reason.setdefault(why, []).append(sample_id)
-        yield from (f"{state}: {', '.join(ids)} ({why})" for why, ids in by_reason.items())
+        for why, ids in by_reason.items():
+            yield f"{state}: {', '.join(ids)} ({why})"
     yield from report.notes

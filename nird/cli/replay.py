@@ -14,15 +14,15 @@ from nird.cli.terminal import print_lines, printable, tell
 if TYPE_CHECKING:
     from nird.audit.replay import Change
 
-SHOWN = ("result_id", "value", "status", "in_spec")
+COMPARED_FIELDS = ("result_id", "value", "status", "in_spec")
 CSV_COLUMNS = (
     *("instrument", "product", "sample_id", "property", "kind", "measured_at", "revision"),
-    *SHOWN,
+    *COMPARED_FIELDS,
     "reasons",
-    *(f"old_{name}" for name in SHOWN),
+    *(f"old_{name}" for name in COMPARED_FIELDS),
     "codes",
 )
-SHOWN_SKIPPED = 10
+MOST_SKIPPED_SHOWN = 10
 
 
 @click.command()
@@ -39,7 +39,14 @@ SHOWN_SKIPPED = 10
 @arg.jsonl
 @arg.plugin_dirs
 def command(
-    config: Path, latest_correction: bool, commit: bool, jsonl: bool, plugin_dirs: tuple[Path, ...], **given: Any
+    config: Path,
+    model: Path | None,
+    transfer: Path | None,
+    latest_correction: bool,
+    commit: bool,
+    jsonl: bool,
+    plugin_dirs: tuple[Path, ...],
+    **filters: Any,
 ) -> None:
     """Put stored spectra through a new model or transfer, and print the results that change."""
     from nird.audit.replay import Replay
@@ -48,24 +55,36 @@ def command(
     from nird.store import Ledger, StoreReader
     from nird.store.result_search import ResultFilter
 
-    overrides = Overrides(given.pop("model"), given.pop("transfer"))
-    given |= {name: arg.moment(f"--{name}", given[name]) for name in ("since", "until") if given[name]}
-    wanted = ResultFilter(**given)
+    overrides = Overrides(model, transfer)
+    for name in ("since", "until"):
+        if filters[name]:
+            filters[name] = arg.moment(f"--{name}", filters[name])
+    wanted = ResultFilter(**filters)
     lab = prepare(config, plugin_dirs)
     with ExitStack() as stack:
         ledger = stack.enter_context(Ledger(lab.config.state_dir)) if commit else None
         store = ledger or stack.enter_context(StoreReader(lab.config.state_dir))
         replay = Replay(lab, store, wanted, overrides, latest_correction)
-        changed = _print(replay.commit(ledger) if ledger else replay.preview(), jsonl)
-    tell(*(printable(f"not replayed: {reason}") for reason in replay.skipped[:SHOWN_SKIPPED]))
-    counts = f"{changed} results {'revised' if commit else 'would change'}, {replay.unchanged} unchanged"
-    counts += f", {len(replay.skipped)} spectra not replayed." if replay.skipped else "."
-    tell(counts + (" To store them, add --commit." if changed and not commit else ""))
+        chunks = replay.commit(ledger) if ledger else replay.preview()
+        changed = _print_changes(chunks, jsonl)
+    for reason in replay.skipped[:MOST_SKIPPED_SHOWN]:
+        tell(printable(f"not replayed: {reason}"))
+    tell(_summary(changed, replay.unchanged, len(replay.skipped), commit))
     sys.exit(1 if replay.skipped else 0)
 
 
-def _print(chunks: Iterable[list["Change"]], jsonl: bool) -> int:
-    """Return how many changes there were."""
+def _summary(changed: int, unchanged: int, skipped: int, committed: bool) -> str:
+    outcome = "revised" if committed else "would change"
+    counts = f"{changed} results {outcome}, {unchanged} unchanged"
+    if skipped:
+        counts += f", {skipped} spectra not replayed"
+    if changed and not committed:
+        return f"{counts}. To store them, add --commit."
+    return f"{counts}."
+
+
+def _print_changes(chunks: Iterable[list["Change"]], jsonl: bool) -> int:
+    """Print the changes as they come, and return how many there were."""
     if not jsonl:
         print_lines([",".join(CSV_COLUMNS)])
     count = 0
@@ -81,7 +100,9 @@ def _line(change: "Change", jsonl: bool) -> str:
 
     from nird.data.results import csv_cell
 
-    fields = change.new.result._asdict() | {f"old_{name}": getattr(change.old, name, None) for name in SHOWN}
+    fields = change.new.result._asdict()
+    for name in COMPARED_FIELDS:
+        fields[f"old_{name}"] = getattr(change.old, name, None)
     if jsonl:
         return orjson.dumps(fields).decode()
     cells = []

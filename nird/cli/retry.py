@@ -17,5 +17,8 @@ def command(config: Path, instrument: str | None, files: tuple[str, ...]) -> Non
     from nird.daemon.control.requests import retry
 
     count, running = retry(load_config(config), instrument, files)
-    when = "now" if running else "when the daemon starts"
-    print(f"Files to be read again {when}: {count}" if count else "There is no rejected or unmatched file.")
+    if count:
+        when = "now" if running else "when the daemon starts"
+        print(f"Files to be read again {when}: {count}")
+    else:
+        print("There is no rejected or unmatched file.")

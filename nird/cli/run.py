@@ -18,4 +18,5 @@ def command(config: Path, once: bool, plugin_dirs: tuple[Path, ...]) -> None:
     from nird.lab.loader import prepare
 
     configure_logging()
-    Daemon(prepare(config, plugin_dirs), once=once).run()
+    lab = prepare(config, plugin_dirs)
+    Daemon(lab, once=once).run()

@@ -15,4 +15,5 @@ from nird.cli.terminal import print_lines
 @arg.plugin_dirs
 def command(model_file: Path, count: int, plugin_dirs: tuple[Path, ...]) -> None:
     """List the calibration samples to scan on a slave, the most useful first."""
-    print_lines(nird.choose_standards(nird.load_model(model_file), count))
+    model = nird.load_model(model_file)
+    print_lines(nird.choose_standards(model, count))

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.terminal import print_json, print_lines
+from nird.cli.terminal import print_json, print_lines, printable
 from nird.errors import ConfigError
 
 if TYPE_CHECKING:
-    from nird.daemon.status import Status
+    from nird.daemon.status import InstrumentStatus, OutputStatus, Status
 
 
 @click.command()
@@ -30,7 +30,8 @@ def command(config: Path, as_json: bool) -> None:
     except ConfigError:
         _show(status_at(load_state_dir(config)), as_json)  # the daemon may well be running the one before
         raise
-    _show(status := read_status(loaded), as_json)
+    status = read_status(loaded)
+    _show(status, as_json)
     sys.exit(0 if status.healthy else 1)
 
 
@@ -38,27 +39,52 @@ def _show(status: "Status", as_json: bool) -> None:
     if as_json:
         print_json(asdict(status))
     else:
-        # Names and reasons quote users' files, which must not steer the terminal.
-        print_lines(["".join(each if each.isprintable() else "?" for each in line) for line in _lines(status)])
+        # Names and reasons quote users' files.
+        print_lines([printable(line, stand_in="?") for line in _lines(status)])
 
 
 def _lines(status: "Status") -> Iterator[str]:
-    from nird.daemon.status import span
-
-    yield f"daemon: {status.daemon}" + (f", process {status.pid}, since {status.started_at}" if status.pid else "")
-    yield from (f"  {problem}" for problem in status.problems)
+    process = f", process {status.pid}, since {status.started_at}" if status.pid else ""
+    yield f"daemon: {status.daemon}{process}"
+    for problem in status.problems:
+        yield f"  {problem}"
     if status.failed_reload:
         yield "  the last reload failed, and the configuration before it is running:"
-        yield from (f"    {line}" for line in status.failed_reload.splitlines())
-    for each in status.instruments:
-        facts = [each.health, *([] if each.backlog is None else [f"backlog {each.backlog}"])]
-        age = each.last_file_age_seconds
-        facts.append("no result yet" if age is None else f"last file {each.last_file} ({span(age)} ago)")
-        facts += [f"{n} {state}" for n, state in ((each.rejected, "rejected"), (each.unmatched, "unmatched")) if n]
-        yield f"instrument {each.name}: {', '.join(facts)}"
-        yield from (f"  {problem}" for problem in each.problems)
-        yield from (f"  {file.at} {file.state} {file.file}: {file.reason}" for file in each.failed_files)
+        for line in status.failed_reload.splitlines():
+            yield f"    {line}"
+    for instrument in status.instruments:
+        yield from _instrument_lines(instrument)
     for output in status.outputs:
-        lag = f"{output.behind} behind, the oldest for {span(output.behind_seconds)}" if output.behind else "up to date"
-        yield f"output {output.name}: {output.health}, {lag}"
-        yield from (f"  {problem}" for problem in output.problems)
+        yield from _output_lines(output)
+
+
+def _instrument_lines(instrument: "InstrumentStatus") -> Iterator[str]:
+    from nird.daemon.status import describe_duration
+
+    facts: list[str] = [instrument.health]
+    if instrument.backlog is not None:
+        facts.append(f"backlog {instrument.backlog}")
+    if instrument.last_file_age_seconds is None:
+        facts.append("no result yet")
+    else:
+        facts.append(f"last file {instrument.last_file} ({describe_duration(instrument.last_file_age_seconds)} ago)")
+    if instrument.rejected:
+        facts.append(f"{instrument.rejected} rejected")
+    if instrument.unmatched:
+        facts.append(f"{instrument.unmatched} unmatched")
+    yield f"instrument {instrument.name}: {', '.join(facts)}"
+    for problem in instrument.problems:
+        yield f"  {problem}"
+    for failed in instrument.failed_files:
+        yield f"  {failed.at} {failed.state} {failed.file}: {failed.reason}"
+
+
+def _output_lines(output: "OutputStatus") -> Iterator[str]:
+    from nird.daemon.status import describe_duration
+
+    lag = "up to date"
+    if output.behind:
+        lag = f"{output.behind} behind, the oldest for {describe_duration(output.behind_seconds)}"
+    yield f"output {output.name}: {output.health}, {lag}"
+    for problem in output.problems:
+        yield f"  {problem}"

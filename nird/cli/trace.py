@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -31,8 +31,7 @@ def command(result_id: str, config: Path, as_json: bool, folder: Path | None, pl
     loaded = load_config(config)
     with StoreReader(loaded.state_dir) as store:
         traced = trace(store, registry_of(loaded, plugin_dirs), result_id)
-        findings = [finding._asdict() | {"advice": finding.advice} for finding in traced.findings]
-        facts = asdict(traced) | {"result": traced.result._asdict(), "findings": findings}
+        facts = _as_json(traced)
         if folder:
             save(store, traced, folder)
             (folder / "trace.json").write_text(json.dumps(facts, indent=2) + "\n")
@@ -45,12 +44,20 @@ def command(result_id: str, config: Path, as_json: bool, folder: Path | None, pl
         raise DataError(f"the store holds {stored}, but computing it again gives {traced.recomputed}")
 
 
+def _as_json(traced: "Trace") -> dict[str, Any]:
+    facts = asdict(traced)
+    # Named tuples would come out as lists.
+    facts["result"] = traced.result._asdict()
+    facts["findings"] = [finding._asdict() | {"advice": finding.advice} for finding in traced.findings]
+    return facts
+
+
 def _show(traced: "Trace") -> None:
     result = traced.result
     print_labelled(
         {
             "result": f"{result.result_id}, {result.kind}, revision {result.revision}",
-            "superseded by": traced.current != result.result_id and traced.current,
+            "superseded by": None if traced.current == result.result_id else traced.current,
             "instrument": result.instrument,
             "product": result.product,
             "sample": f"{result.sample_id}, measured {result.measured_at}",

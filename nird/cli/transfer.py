@@ -21,7 +21,7 @@ from nird.cli.terminal import print_json, print_table, tell
 @click.option("--force", is_flag=True, help="Keep a transfer that fails its checks. Its results carry a warning.")
 @arg.report
 @arg.as_json
-@arg.reading
+@arg.read_options
 def command(
     model_file: Path,
     master: str,
@@ -37,8 +37,6 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Fit a slave's transfer from standards. The options for reading files apply to the slave's."""
-    from nird.plugin_api.options import describe_options
-
     arg.refuse_overwriting(out, model_file, master, slave, reference)
     arg.check_report(report, model_file, master, slave, reference, out=out)
     model = nird.load_model(model_file)
@@ -48,18 +46,12 @@ def command(
         "reference": nird.read_references(reference, registry=registry) if reference else None,
     }
     transfer = nird.fit_transfer(
-        model, **standards, method=method, options=dict(map(arg.key_value, options)), force=force, registry=registry
+        model, **standards, method=method, options=arg.method_options(options), force=force, registry=registry
     )
     nird.save(transfer, out)
     tell(*transfer.notes)
     if not as_json:
-        tell(f"Root mean square error on held-out standards ({len(transfer.standards)}); * marks the choice:")
-        marks = {transfer.method: " *"}
-        rows = (
-            [each.method + marks.get(each.method, ""), *each.errors.tolist(), describe_options(each.options)]
-            for each in transfer.trials
-        )
-        print_table(["method", *model.names, "options"], rows)
+        _print_comparison(model, transfer)
     tell(f"Wrote {out}: {transfer.method}, fingerprint {transfer.fingerprint}.")
     if as_json or report:
         performance = nird.transfer_performance(model, transfer, **standards)
@@ -70,3 +62,14 @@ def command(
 
         performance_report(model, transfer, performance).save(report)
         tell(f"Wrote {report}.")
+
+
+def _print_comparison(model: "nird.Model", transfer: "nird.Transfer") -> None:
+    from nird.plugin_api.options import describe_options
+
+    tell(f"Root mean square error on held-out standards ({len(transfer.standards)}); * marks the choice:")
+    rows = []
+    for trial in transfer.trials:
+        mark = " *" if trial.method == transfer.method else ""
+        rows.append([trial.method + mark, *trial.errors.tolist(), describe_options(trial.options)])
+    print_table(["method", *model.names, "options"], rows)

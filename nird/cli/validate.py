@@ -7,7 +7,8 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.terminal import print_figures, print_json, tell
+from nird.cli.figures import print_figures
+from nird.cli.terminal import print_json, tell
 
 
 @click.command()
@@ -17,7 +18,7 @@ from nird.cli.terminal import print_figures, print_json, tell
 @arg.transfer_file
 @arg.report
 @arg.as_json
-@arg.reading
+@arg.read_options
 def command(
     model_file: Path,
     spectra: tuple[str, ...],

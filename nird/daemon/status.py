@@ -23,10 +23,14 @@ SHOWN_FILES = 5
 FAILED_STATES: tuple[FileState, ...] = ("rejected", "unmatched")
 
 Health = Literal["healthy", "degraded", "stopped"]
+DaemonState = Literal["running", "stopped", "not answering"]
+Live = dict[str, Any]  # what the running daemon says of itself, of an instrument or of an output
 
 
 @dataclass(frozen=True)
 class FailedFile:
+    """A rejected or unmatched file: why it gave no result, and when."""
+
     file: str
     state: str
     reason: str
@@ -35,6 +39,8 @@ class FailedFile:
 
 @dataclass(frozen=True)
 class InstrumentStatus:
+    """How one instrument is doing."""
+
     name: str
     health: Health
     problems: list[str]
@@ -48,6 +54,8 @@ class InstrumentStatus:
 
 @dataclass(frozen=True)
 class OutputStatus:
+    """How one output is doing, and how far it is behind the store."""
+
     name: str
     health: Health
     problems: list[str]
@@ -57,8 +65,10 @@ class OutputStatus:
 
 @dataclass(frozen=True)
 class Status:
+    """How the lab is doing. It is healthy only if the daemon and every instrument and output are."""
+
     healthy: bool
-    daemon: Literal["running", "stopped", "not answering"]
+    daemon: DaemonState
     pid: int | None
     started_at: str | None
     problems: list[str]
@@ -68,68 +78,72 @@ class Status:
 
 
 def read_status(config: Config, shown_files: int = SHOWN_FILES) -> Status:
+    """The status of a configured lab, with up to `shown_files` failed files for each instrument."""
     return status_at(config.state_dir, config.instruments, shown_files)
 
 
 def status_at(
     state_dir: Path, configured: Mapping[str, Instrument] | None = None, shown_files: int = SHOWN_FILES
 ) -> Status:
-    """The instruments and outputs are the daemon's if it runs, else those configured and those that ran last."""
-    daemon: Literal["running", "stopped", "not answering"] = "running"
-    try:
-        live = ask(state_dir / STATUS, None, ANSWER_SECONDS)
-    except DataError as error:
-        daemon = "stopped" if isinstance(error, NotRunning) else "not answering"
-        live = {"problems": [str(error)]}
+    """The status from a state folder, for which no valid configuration is needed.
+
+    The instruments and outputs are the daemon's if it runs, else those configured and those that ran last.
+    """
+    daemon, live = _ask_daemon(state_dir)
     configured = configured or {}
     with StoreReader(state_dir) as store:
-        named = live.get("instruments", dict.fromkeys(configured))
+        live_instruments = live.get("instruments", dict.fromkeys(configured))
         instruments = [
-            _instrument(store, name, each, configured.get(name), shown_files) for name, each in named.items()
+            _instrument(store, name, live_instrument, configured.get(name), shown_files)
+            for name, live_instrument in live_instruments.items()
         ]
-        named = live.get("outputs", dict.fromkeys(active_outputs(store)))
-        outputs = [_output(store, name, each) for name, each in named.items()]
-    problems, failed_reload = live["problems"], live.get("failed_reload")
-    healths = {each.health for each in instruments} | {each.health for each in outputs}
-    healthy = healths == {"healthy"} and not (problems or failed_reload)
-    started_at = _time(live["started"]) if "started" in live else None
-    return Status(healthy, daemon, live.get("pid"), started_at, problems, failed_reload, instruments, outputs)
+        live_outputs = live.get("outputs", dict.fromkeys(active_outputs(store)))
+        outputs = [_output(store, name, live_output) for name, live_output in live_outputs.items()]
+    problems = live["problems"]
+    failed_reload = live.get("failed_reload")
+    healths = {instrument.health for instrument in instruments} | {output.health for output in outputs}
+    return Status(
+        healthy=healths == {"healthy"} and not (problems or failed_reload),
+        daemon=daemon,
+        pid=live.get("pid"),
+        started_at=_local_time(live["started"]) if "started" in live else None,
+        problems=problems,
+        failed_reload=failed_reload,
+        instruments=instruments,
+        outputs=outputs,
+    )
 
 
-def span(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds // size:.0f} {unit}"
+def describe_duration(seconds: float) -> str:
+    """A duration in the largest unit of which it holds at least two, such as "90 min"."""
+    for unit, unit_seconds in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * unit_seconds:
+            return f"{seconds // unit_seconds:.0f} {unit}"
     return f"{seconds:.0f} s"
 
 
-def _instrument(
-    store: StoreReader, name: str, live: dict[str, Any] | None, configured: Instrument | None, shown: int
-) -> InstrumentStatus:
-    now = time.time()
-    problems = list(live["problems"]) if live else []
-    last = last_result(store, name)
-    age = _age(last.processed_at) if last else None
-    if live and live["silent_after_minutes"]:
-        silence = now - live["started"] if age is None else age
-        if silence > 60 * live["silent_after_minutes"]:
-            problems.append(f"no result for {span(silence)}")
+def _ask_daemon(state_dir: Path) -> tuple[DaemonState, Live]:
+    try:
+        return "running", ask(state_dir / STATUS, None, ANSWER_SECONDS)
+    except DataError as error:
+        state: DaemonState = "stopped" if isinstance(error, NotRunning) else "not answering"
+        return state, {"problems": [str(error)]}
 
-    rules = None
-    if live and live.get("checks"):
-        rules = CheckRules(**live["checks"])
-    elif not live and configured and configured.checks:
-        rules = check_rules(configured)
+
+def _instrument(
+    store: StoreReader, name: str, live: Live | None, configured: Instrument | None, shown_files: int
+) -> InstrumentStatus:
+    last = last_result(store, name)
+    age_seconds = _age_seconds(last.processed_at) if last else None
+
+    problems = []
+    if live:
+        problems += live["problems"]
+        problems += _silence_problems(live, age_seconds)
+    rules = _rules_in_force(live, configured)
     if rules:
         problems += [finding.sentence for finding in findings_now(store, name, rules)]
-
-    failed = []
-    for state in FAILED_STATES:
-        recent = count_files(store, name, state, since=now - 3600 * ALARM_HOURS)
-        if recent:
-            problems.append(f"{state} files in the last {ALARM_HOURS} h: {recent}")
-        failed += newest_files(store, name, state, shown)
-    failed.sort(key=lambda file: (file.handled, file.path), reverse=True)
+    problems += _file_problems(store, name)
 
     return InstrumentStatus(
         name=name,
@@ -137,16 +151,54 @@ def _instrument(
         problems=problems,
         backlog=live["backlog"] if live else None,
         last_file=last.file if last else None,
-        last_file_age_seconds=age,
+        last_file_age_seconds=age_seconds,
         rejected=count_files(store, name, "rejected"),
         unmatched=count_files(store, name, "unmatched"),
-        failed_files=[
-            FailedFile(escaped_name(file.path), file.state, file.reason, _time(file.handled)) for file in failed[:shown]
-        ],
+        failed_files=_latest_failed_files(store, name, shown_files),
     )
 
 
-def _output(store: StoreReader, name: str, live: dict[str, Any] | None) -> OutputStatus:
+def _silence_problems(live: Live, age_seconds: float | None) -> list[str]:
+    limit_minutes = live["silent_after_minutes"]
+    if not limit_minutes:
+        return []
+    silence_seconds = time.time() - live["started"] if age_seconds is None else age_seconds
+    if silence_seconds <= 60 * limit_minutes:
+        return []
+    return [f"no result for {describe_duration(silence_seconds)}"]
+
+
+def _rules_in_force(live: Live | None, configured: Instrument | None) -> CheckRules | None:
+    """The running daemon's rules for check samples, since the file may have changed; else the file's."""
+    if live:
+        return CheckRules(**live["checks"]) if live.get("checks") else None
+    if configured and configured.checks:
+        return check_rules(configured)
+    return None
+
+
+def _file_problems(store: StoreReader, instrument: str) -> list[str]:
+    since = time.time() - 3600 * ALARM_HOURS
+    problems = []
+    for state in FAILED_STATES:
+        recent = count_files(store, instrument, state, since=since)
+        if recent:
+            problems.append(f"{state} files in the last {ALARM_HOURS} h: {recent}")
+    return problems
+
+
+def _latest_failed_files(store: StoreReader, instrument: str, count: int) -> list[FailedFile]:
+    files = []
+    for state in FAILED_STATES:
+        files += newest_files(store, instrument, state, count)
+    files.sort(key=lambda file: (file.handled, file.path), reverse=True)
+    return [
+        FailedFile(file=escaped_name(file.path), state=file.state, reason=file.reason, at=_local_time(file.handled))
+        for file in files[:count]
+    ]
+
+
+def _output(store: StoreReader, name: str, live: Live | None) -> OutputStatus:
     problems = live["problems"] if live else []
     backlog = output_backlog(store, name)
     return OutputStatus(
@@ -154,19 +206,20 @@ def _output(store: StoreReader, name: str, live: dict[str, Any] | None) -> Outpu
         health=_health(live, problems),
         problems=problems,
         behind=backlog.results if backlog else 0,
-        behind_seconds=_age(backlog.oldest_processed_at) if backlog else 0.0,
+        behind_seconds=_age_seconds(backlog.oldest_processed_at) if backlog else 0.0,
     )
 
 
-def _health(live: dict[str, Any] | None, problems: list[str]) -> Health:
+def _health(live: Live | None, problems: list[str]) -> Health:
     if live is None or live.get("refused"):
         return "stopped"
     return "degraded" if problems else "healthy"
 
 
-def _age(moment: str) -> float:
-    return round(max(0.0, time.time() - datetime.fromisoformat(moment).timestamp()), 1)
+def _age_seconds(moment: str) -> float:
+    elapsed = time.time() - datetime.fromisoformat(moment).timestamp()
+    return round(max(0.0, elapsed), 1)
 
 
-def _time(timestamp: float) -> str:
+def _local_time(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).astimezone().isoformat(timespec="seconds")

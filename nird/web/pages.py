@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from nird import __version__
-from nird.daemon.status import span
+from nird.daemon.status import describe_duration
 from nird.errors import NirdError
 from nird.reports.jinja import templates
 from nird.store.result_search import EVERY_RESULT, NEWEST, ResultFilter, newest_results, samples_containing
@@ -133,4 +133,6 @@ def _shortened(name: str) -> str:
     return name if len(name) <= 28 else f"{name[:8]}…{name[-19:]}"
 
 
-_TEMPLATES = templates("nird.web", clock=_clock, figure=_figure, reported=_reported, span=span, shortened=_shortened)
+_TEMPLATES = templates(
+    "nird.web", clock=_clock, figure=_figure, reported=_reported, span=describe_duration, shortened=_shortened
+)
