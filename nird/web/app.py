@@ -13,10 +13,10 @@ from starlette.staticfiles import StaticFiles
 
 from nird.errors import NirdError, UsageError
 from nird.web import api, pages
-from nird.web.dashboard import Lab
+from nird.web.dashboard import Dashboard
 from nird.web.metrics import metrics
 
-ROUTES: dict[str, Callable[[Lab, Request], Response]] = {
+ROUTES: dict[str, Callable[[Dashboard, Request], Response]] = {
     "/": pages.overview,
     "/results": pages.results,
     "/results/{result_id}": pages.result,
@@ -34,17 +34,20 @@ ROUTES: dict[str, Callable[[Lab, Request], Response]] = {
 }
 
 
-def build_app(lab: Lab) -> Starlette:
-    routes = [Route(path, partial(answer, lab)) for path, answer in ROUTES.items()]
+def build_app(dashboard: Dashboard) -> Starlette:
+    """The ASGI application. It lets anyone in, so wrap it in a `Guard`."""
+    routes = [Route(path, partial(answer, dashboard)) for path, answer in ROUTES.items()]
     static = Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     return Starlette(routes=[*routes, static], exception_handlers={HTTPException: _error, NirdError: _error})
 
 
 def _error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        code, message = error.status_code, error.detail
+        code = error.status_code
+        message = error.detail
     else:
-        code, message = 400 if isinstance(error, UsageError) else 503, str(error)
+        code = 400 if isinstance(error, UsageError) else 503
+        message = str(error)
     if request.scope["path"].startswith(("/api/", "/healthz", "/metrics")):
         return api.as_json({"error": message}, code)
     return pages.error(message, code)

@@ -19,7 +19,7 @@ class FileRow(NamedTuple):
 
 
 def file_rows(store: StoreReader, limit: int, skip: int) -> list[FileRow]:
-    """Newest first."""
+    """A page of the files, newest first."""
     rows = []
     for file in failed_files(store, limit, skip):
         handled_at = datetime.fromtimestamp(file.handled, UTC).isoformat()

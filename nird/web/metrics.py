@@ -1,6 +1,6 @@
 """The status and the charts' alarms, as Prometheus reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -8,8 +8,10 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
+from nird.daemon.status import InstrumentStatus, OutputStatus
 from nird.store.results import stored_count
-from nird.web.dashboard import Lab
+from nird.web.charts import Chart
+from nird.web.dashboard import Dashboard
 
 # For each kind of thing in the status: the metric, its field and its meaning.
 GAUGES = {
@@ -30,27 +32,38 @@ CHART_LABELS = ("instrument", "product", "property", "check_sample")
 
 
 class _LabCollector(Collector):
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
+    def __init__(self, dashboard: Dashboard) -> None:
+        self._dashboard = dashboard
 
     def collect(self) -> Iterable[Metric]:
-        status = self._lab.status()
+        status = self._dashboard.status()
         yield GaugeMetricFamily("nird_healthy", "1 if nird status finds nothing wrong.", status.healthy)
         yield GaugeMetricFamily("nird_daemon_up", "1 if the daemon answers.", status.daemon == "running")
-        with self._lab.store() as store:
+        with self._dashboard.store() as store:
             yield CounterMetricFamily("nird_results_total", "Results ever stored.", stored_count(store))
-        for kind, gauges in GAUGES.items():
-            for name, field, meaning in gauges:
-                family = GaugeMetricFamily(f"nird_{kind}_{name}", meaning, labels=[kind])
-                for each in getattr(status, f"{kind}s"):
-                    if (value := getattr(each, field)) is not None:
-                        family.add_metric([each.name], value == "healthy" if field == "health" else value)
-                yield family
-        family = GaugeMetricFamily("nird_chart_alarm", "1 if a control chart has an alarm.", labels=CHART_LABELS)
-        for chart in self._lab.charts():
-            family.add_metric([getattr(chart, label) for label in CHART_LABELS], bool(chart.alarms))
+        yield from _status_gauges("instrument", status.instruments)
+        yield from _status_gauges("output", status.outputs)
+        yield _alarm_gauge(self._dashboard.charts())
+
+
+def _status_gauges(kind: str, statuses: Sequence[InstrumentStatus | OutputStatus]) -> Iterable[Metric]:
+    for name, field, meaning in GAUGES[kind]:
+        family = GaugeMetricFamily(f"nird_{kind}_{name}", meaning, labels=[kind])
+        for status in statuses:
+            value = status.health == "healthy" if field == "health" else getattr(status, field)
+            if value is not None:
+                family.add_metric([status.name], value)
         yield family
 
 
-def metrics(lab: Lab, _: Request) -> Response:
-    return Response(generate_latest(_LabCollector(lab)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+def _alarm_gauge(charts: Iterable[Chart]) -> Metric:
+    family = GaugeMetricFamily("nird_chart_alarm", "1 if a control chart has an alarm.", labels=CHART_LABELS)
+    for chart in charts:
+        labels = [getattr(chart, label) for label in CHART_LABELS]
+        family.add_metric(labels, bool(chart.alarms))
+    return family
+
+
+def metrics(dashboard: Dashboard, _: Request) -> Response:
+    """Every metric, in Prometheus's text format."""
+    return Response(generate_latest(_LabCollector(dashboard)), media_type=CONTENT_TYPE_PLAIN_0_0_4)

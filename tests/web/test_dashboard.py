@@ -21,7 +21,7 @@ from nird.data.findings import UNUSUAL_SPECTRUM
 from nird.data.simulation import simulate
 from nird.store import Ledger
 from nird.web.app import ROUTES
-from nird.web.dashboard import Lab
+from nird.web.dashboard import Dashboard
 from nird.web.geometry import curve
 from tests.support import NIRD, ROOT, rows, run
 
@@ -143,7 +143,8 @@ def test_an_invalid_result_shows_its_reason_and_no_number(server):
         assert re.search(r'class="big">\s*no value', page)
         assert "most at 1500" in page
         assert "<polyline" in page
-        assert f"{result['estimate']:#.4g}" not in re.sub("<[^>]*>", "", page)
+        # Without its sign, since pages write a true minus and not a hyphen.
+        assert f"{abs(result['estimate']):#.4g}" not in re.sub("<[^>]*>", "", page)
     assert len(found) == 2
 
 
@@ -159,11 +160,11 @@ def test_the_charts_show_the_alarm_and_the_proposal(server):
 
 def test_a_check_chart_follows_a_new_laboratory_value(config, tmp_path):
     shutil.copytree(config.parent, tmp_path, dirs_exist_ok=True)
-    lab = Lab(tmp_path / "nird.yaml")
-    assert [each.state for each in lab.charts() if each.check_sample] == ["ok", "ok"]
+    dashboard = Dashboard(tmp_path / "nird.yaml")
+    assert [chart.state for chart in dashboard.charts() if chart.check_sample] == ["ok", "ok"]
     (tmp_path / "lab.csv").write_text("sample_id,moisture\nCHECK1,20\n")
     run("reference", "import", tmp_path / "lab.csv", "--config", tmp_path / "nird.yaml")
-    assert [each.state for each in lab.charts() if each.check_sample] == ["alarm", "ok"]
+    assert [chart.state for chart in dashboard.charts() if chart.check_sample] == ["alarm", "ok"]
 
 
 def test_text_stays_text(server):
@@ -226,12 +227,10 @@ def browser(tmp_path):
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    for flag in [
-        *flags.split(),
-        "disable-sync",
-        f"user-data-dir={tmp_path}/profile",
-        *["no-sandbox"] * (not os.geteuid()),
-    ]:
+    flags = [*flags.split(), "disable-sync", f"user-data-dir={tmp_path}/profile"]
+    if os.geteuid() == 0:
+        flags.append("no-sandbox")
+    for flag in flags:
         options.add_argument(f"--{flag}")
     options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": 375, "height": 700}})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
@@ -305,9 +304,10 @@ def test_a_stored_file_is_read_by_the_reader_that_the_daemon_chose(bench):
     bench.drop("scan.odd", "\n".join(["ODD", *lines, ""]).encode())
     bench.run("run", "--once", "--plugin-dir", bench.folder / "extra")
     [result] = bench.results()
-    dashboard = Lab(bench.config, [bench.folder / "extra"])
+    dashboard = Dashboard(bench.config, [bench.folder / "extra"])
     with dashboard.store() as store:
-        assert dashboard.spectrum(store, result.result_id).y.shape == (1, len(bench.spectra.x))
+        shown = dashboard.spectrum(store, result.result_id)
+    assert shown.y[0].tolist() == bench.spectra.y[0].tolist()
 
 
 def test_a_result_page_says_what_to_do(server):
