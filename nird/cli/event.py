@@ -27,7 +27,7 @@ def add(text: str, config: Path, instrument: str, at: str | None) -> None:
     loaded = load_config(config)
     loaded.require_instrument(instrument)
     with Ledger(loaded.state_dir) as store:
-        happened_at = arg.moment("--at", at) if at else None
+        happened_at = arg.moment("--at", at) if at is not None else None
         event = add_event(store, instrument, printable(text), happened_at)
         fates = correction_fates(store)
     print(f"A new period of {instrument} begins at {event.at[:19]}.")

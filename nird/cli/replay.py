@@ -57,7 +57,7 @@ def command(
 
     overrides = Overrides(model, transfer)
     for name in ("since", "until"):
-        if filters[name]:
+        if filters[name] is not None:
             filters[name] = arg.moment(f"--{name}", filters[name])
     wanted = ResultFilter(**filters)
     lab = prepare(config, plugin_dirs)

@@ -45,7 +45,7 @@ def command(
     wanted = ResultFilter(
         instrument=instrument,
         sample=sample,
-        since=arg.moment("--since", since) if since else None,
+        since=arg.moment("--since", since) if since is not None else None,
         kinds=kinds,
         current=not all_revisions,
     )

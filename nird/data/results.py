@@ -13,7 +13,35 @@ Kind = Literal["sample", "check", "replicate", "average"]
 
 
 class Result(NamedTuple):
-    """One property of one spectrum. The fields are described in docs/results.md."""
+    """One property of one spectrum. docs/results.md tells more.
+
+    Attributes
+    ----------
+    result_id
+        The same for the same measurement, property, model and transfer.
+    instrument, product, sample_id, property, unit
+        What it is of.
+    value
+        The number or class to report. None if the status is `invalid`.
+    estimate
+        What the model computed, whatever the status.
+    lower, upper
+        The 95 % prediction interval of `value`.
+    status, reasons, codes
+        `ok`, `warning` or `invalid`; a sentence for each finding; and their stable codes, separated by spaces.
+    measured_at, processed_at, file
+        When it was scanned and computed, and the source.
+    model, transfer
+        Fingerprints. The master's transfer is `none`.
+    input_q, t2, q, gh, nh
+        The distances behind the verdict.
+    spec_lower, spec_upper, in_spec
+        The specification, and whether `value` meets it.
+    kind
+        `sample`, `check`, `replicate` or `average`.
+    correction, revision
+        The number of the correction that was applied, and how many replays have changed the measurement's results.
+    """
 
     result_id: str
     instrument: str
@@ -41,9 +69,9 @@ class Result(NamedTuple):
     spec_upper: float | None = None
     in_spec: Literal["", "yes", "no"] = ""
     kind: Kind = "sample"
-    correction: str = ""  # the number of the accepted correction that was applied
+    correction: str = ""
     revision: int = 0
-    codes: str = ""  # those of the findings in `reasons`, separated by spaces
+    codes: str = ""
 
 
 COLUMNS: tuple[str, ...] = Result._fields

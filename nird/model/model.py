@@ -51,6 +51,8 @@ class Model(Artifact):
         The reference column whose samples stayed in one fold, or empty.
     created_at, notes, fingerprint
         When it was made, what its making had to tell, and the hash that results name it by.
+    stored_fingerprint
+        That of the file that it was read from, which it keeps.
     """
 
     kind: ClassVar[str] = "model"

@@ -72,6 +72,8 @@ class Transfer(Artifact):
         The method with its options. None only where a file is read to be described.
     created_at, notes, fingerprint
         When it was fitted, what the fit had to tell, and the hash that results name it by.
+    stored_fingerprint
+        That of the file that it was read from, which it keeps.
     """
 
     kind: ClassVar[str] = "transfer"

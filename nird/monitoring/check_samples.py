@@ -33,12 +33,16 @@ Moment = tuple[float, float]  # the time, then the measurement's number, since a
 
 @dataclass(frozen=True)
 class CheckRules:
+    """What the configuration says of an instrument's check samples."""
+
     every_hours: float | None
     tolerances: dict[str, dict[str, float | None]]  # by product and property
 
 
 @dataclass(frozen=True)
 class CheckPoint:
+    """One property of one scan, judged."""
+
     result_id: str
     measured_at: str
     value: float | None  # None if the scan is invalid
@@ -50,6 +54,8 @@ class CheckPoint:
 
 @dataclass(frozen=True)
 class CheckSeries:
+    """One property of one check sample."""
+
     instrument: str
     product: str
     sample_id: str
@@ -59,6 +65,7 @@ class CheckSeries:
 
 
 def check_rules(instrument: "Instrument") -> CheckRules:
+    """Those of a configured instrument."""
     tolerances = {
         product.name: {name: each.check_tolerance for name, each in product.properties.items()}
         for product in instrument.products_by_key().values()
@@ -73,6 +80,7 @@ def check_series(store: StoreReader, config: "Config") -> list[CheckSeries]:
 
 
 def findings_now(store: StoreReader, instrument: str, rules: CheckRules) -> list[Finding]:
+    """What would stand against a scan at this moment."""
     now = (time.time(), inf)
     history = CheckHistory(store, instrument, rules, since=(inf, inf))
     # An instrument's clock may be ahead.
@@ -80,6 +88,7 @@ def findings_now(store: StoreReader, instrument: str, rules: CheckRules) -> list
 
 
 def moment_of(entry: Entry) -> Moment:
+    """When it was measured."""
     return datetime.fromisoformat(entry.result.measured_at).timestamp(), entry.measurement
 
 
@@ -186,6 +195,7 @@ class CheckHistory:
 
     @property
     def latest(self) -> Moment | None:
+        """When the last check sample was scanned."""
         return self._moments[-1] if self._moments else None
 
     def _judge(self, result: Result, period: int) -> str | None:
