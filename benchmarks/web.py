@@ -22,8 +22,9 @@ from nird.daemon.status import read_status
 from nird.data.results import COLUMNS
 from nird.demo import run_demo
 from nird.errors import DataError
-from nird.monitoring.check_samples import CheckHistory, check_rules
+from nird.monitoring.check_samples import check_rules
 from nird.store import Ledger
+from nird.trust.checks import judge_all_checks
 
 NIRD = [sys.executable, "-m", "nird"]
 RESULTS, DAYS, REJECTED = 1_000_000, 1000, 5000
@@ -92,7 +93,10 @@ def _save_check_states(lab: Path) -> None:
     """As the daemon does when it stores a result."""
     with Ledger(lab / "state") as store:
         for name, instrument in load_config(lab / "nird.yaml").instruments.items():
-            CheckHistory(store, name, check_rules(instrument)).save(store)
+            rules = check_rules(instrument)
+            if rules:
+                with store.transaction():
+                    judge_all_checks(store, name, rules)
 
 
 def _forget(lab: Path) -> None:

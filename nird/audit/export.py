@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from nird.audit.archive import Archive
 from nird.data.alignment import align
 from nird.data.results import csv_cell
 from nird.data.spectra import Spectra
 from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.files.wide_csv import write_spectra
+from nird.monitoring.archive import Archive
 from nird.monitoring.joins import day_of, join, same_unit
 from nird.plugin_api.registry import Registry
 from nird.store import StoreReader
@@ -54,7 +54,7 @@ def gather(
         replicates = [replicate.measurement for replicate in replicates_of(store, scan.measurement)]
         for measurement in replicates or [scan.measurement]:
             entries = current_entries(store, measurement)
-            if entries and (with_invalid or any(entry.result.status != "invalid" for entry in entries)):
+            if entries and (with_invalid or any(entry.is_usable() for entry in entries)):
                 rows.append((exported_id, archive.spectrum(entries[0])))
                 values[exported_id] = sample_values
             else:

@@ -6,22 +6,25 @@ from functools import cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from nird.audit.archive import Archive, redraft
+from nird.audit.drafts import redraft
+from nird.audit.hindsight import Hindsight
+from nird.audit.recorded_state import RecordedState
 from nird.audit.replay_routes import Overrides, ReplayRoutes
 from nird.audit.trace import same_number
+from nird.data.findings import Finding
 from nird.data.results import Result
 from nird.errors import NirdError
 from nird.lab.averages import finish_average
 from nird.lab.finish import Draft, finish
 from nird.lab.loader import Lab
 from nird.lab.planner import store_setup
-from nird.lab.states import RecordedState
+from nird.monitoring.archive import Archive
 from nird.prediction.pipeline import Measurement, Pipeline
 from nird.store import Ledger, StoreReader
 from nird.store.replicates import Replicate, replicates_of
 from nird.store.result_rows import Entry
 from nird.store.result_search import ResultFilter, instruments_and_products, measurement_spans, reported_measurements
-from nird.store.results import current_entries, insert_results
+from nird.store.results import current_entries, insert_results, original_entries
 
 CHUNK = 256  # measurements in a transaction, for which a running daemon waits
 # Not `reasons` or `codes`: new wording alone must not send a result again.
@@ -65,6 +68,7 @@ class Replay:
         self._routes = ReplayRoutes(lab, store, instruments_and_products(store, wanted), overrides)
         # A set of replicates is replayed whole, under the number of its average.
         self._measurements = reported_measurements(store, wanted)
+        self._hindsight = Hindsight(self._archive, self._routes.pipelines())
         self._spans = measurement_spans(store, wanted)
         self.unchanged = 0
         self.skipped: list[str] = []  # a reason for each measurement that keeps its results
@@ -97,9 +101,27 @@ class Replay:
             scans = [scan for number, replicates in sets.items() for scan in _scans_of(number, replicates)]
             recorded = [self._current(scan) for scan in scans]
             drafts = self._drafts([entries[-1] for entries in recorded], new_setup)
-            every_recorded = [entry for entries in recorded for entry in entries]
-            state = RecordedState(self._store, every_recorded, self._latest_correction)
-            yield _with_averages(sets, drafts, finish(drafts, state))
+            yield _with_averages(sets, drafts, finish(drafts, self._recorded_state(recorded)))
+
+    def _recorded_state(self, recorded: Sequence[Sequence[Entry]]) -> RecordedState:
+        """From the current entries of each scan."""
+        history: list[Entry] = []
+        originals: dict[tuple[int, str | None], Entry] = {}
+        for entries in recorded:
+            measurement = entries[0].measurement
+            is_revised = any(entry.result.revision for entry in entries)
+            first = original_entries(self._store, measurement, self._spans.get(measurement)) if is_revised else entries
+            history += [*first, *entries] if is_revised else entries
+            originals |= {(measurement, entry.result.property): entry for entry in first}
+            originals[measurement, None] = (first or entries)[0]
+
+        def judge(entry: Entry, kept: list[Finding]) -> list[Finding]:
+            name = entry.result.property
+            original = originals.get((entry.measurement, name), originals[entry.measurement, None])
+            return self._hindsight.findings(entry, original, kept, state.had_correction(entry.measurement, name))
+
+        state = RecordedState(self._store, history, judge, self._latest_correction)
+        return state
 
     def _current(self, measurement: int) -> list[Entry]:
         return current_entries(self._store, measurement, self._spans.get(measurement))
@@ -131,15 +153,22 @@ class Replay:
     def _changes(self, finished: Mapping[int, Sequence[Entry]]) -> list[Change]:
         changes = []
         for measurement, entries in finished.items():
-            current = {entry.result.property: entry.result for entry in self._current(measurement)}
+            stored = self._current(measurement)
+            current = {entry.result.property: entry.result for entry in stored}
             revision = 1 + max((result.revision for result in current.values()), default=0)
             for entry in entries:
                 old = current.get(entry.result.property)
+                if old is None and stored and self._was_pruned(entry.result.property, stored[0]):
+                    continue
                 if old and _is_same(old, entry.result):
                     self.unchanged += 1
                 else:
                     changes.append(Change(old, _as_revision(entry, revision)))
         return changes
+
+    def _was_pruned(self, name: str, stored: Entry) -> bool:
+        """Release 0.1.0 could prune some of a measurement's properties, which must not be sent again."""
+        return any(predictor.name == name for predictor in self._archive.model(stored.result.model).predictors)
 
 
 def _scans_of(measurement: int, replicates: Sequence[Replicate]) -> list[int]:

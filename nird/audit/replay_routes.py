@@ -45,6 +45,10 @@ class ReplayRoutes:
                 candidates = self._candidates(instrument, product)
                 self._routes[instrument, product] = [self._load(instrument, loaded) for loaded in candidates]
 
+    def pipelines(self) -> dict[tuple[str, str], Pipeline]:
+        """All of them, by model and transfer as results name those."""
+        return {pipeline.fingerprints: pipeline for routes in self._routes.values() for _, pipeline in routes}
+
     def route_for(self, result: Result, scan: Scan) -> tuple[Route, Pipeline]:
         """Raises `DataError` if the stored result now belongs to no product."""
         routes = self._routes.get((result.instrument, result.product), [])

@@ -6,7 +6,8 @@ from math import isclose
 from pathlib import Path
 from typing import Any
 
-from nird.audit.archive import Archive, redraft
+from nird.audit.drafts import redraft
+from nird.audit.recorded_state import RecordedState
 from nird.config.schema import MOST_DECIMALS
 from nird.data.findings import Finding
 from nird.data.results import Result
@@ -16,8 +17,7 @@ from nird.files.paths import escaped_name
 from nird.lab.averages import finish_average
 from nird.lab.finish import finish
 from nird.lab.plans import Route
-from nird.lab.states import RecordedState
-from nird.lab.workbench import StoredPipelines
+from nird.monitoring.archive import Archive
 from nird.plugin_api.registry import Registry
 from nird.store import StoreReader
 from nird.store.decisions import stored_corrections
@@ -65,9 +65,8 @@ def trace(store: StoreReader, registry: Registry, result_id: str) -> Trace:
     entry = _entry(store, result_id)
     result = entry.result
     archive = Archive(store, registry)
-    pipelines = StoredPipelines(store, registry)
     scans = _scans(store, entry)
-    estimates = [_estimate_again(store, archive, pipelines, scan) for scan in scans]
+    estimates = [_estimate_again(store, archive, scan) for scan in scans]
     recomputed = _average_again(scans, estimates) if result.kind == "average" else estimates[0]
     current = {each.result.property: each.result for each in current_entries(store, entry.measurement)}
     return Trace(
@@ -125,12 +124,10 @@ def _scans(store: StoreReader, entry: Entry) -> list[Entry]:
     return replicates
 
 
-def _estimate_again(
-    store: StoreReader, archive: Archive, pipelines: StoredPipelines, scan: Entry
-) -> float | str | None:
+def _estimate_again(store: StoreReader, archive: Archive, scan: Entry) -> float | str | None:
     result = scan.result
     setup = archive.setup(scan.setup)
-    pipeline = pipelines.pipeline(setup.model, setup.transfer)
+    pipeline = archive.pipeline(setup.model, setup.transfer)
     [prediction] = pipeline.predict(pipeline.align(archive.spectrum(scan), result.instrument, result.product))
     route = Route(product=result.product, model=setup.model, transfer=setup.transfer)
     finished = finish([redraft(scan, route, prediction)], RecordedState(store, [scan]))

@@ -36,6 +36,8 @@ COMMANDS = [
     "monitor",
     "correction",
     "event",
+    "baseline",
+    "recall",
     "export",
     "retry",
     "reload",

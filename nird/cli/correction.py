@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
+from nird.cli.decisions import deciding
 from nird.cli.figures import correction_formula
 from nird.cli.terminal import print_records, printable
 
@@ -17,6 +18,7 @@ def command() -> None:
 def _series_options(command: arg.Command) -> arg.Command:
     """Add the options that name an instrument's product and property, and the note."""
     for option in (
+        arg.plugin_dirs,
         click.option("--note", default="", metavar="TEXT", help="Why, or who decided."),
         click.option("--product", metavar="NAME", help="Where the instrument has several."),
         click.option("--property", "name", required=True, metavar="NAME"),
@@ -29,30 +31,26 @@ def _series_options(command: arg.Command) -> arg.Command:
 
 @command.command()
 @_series_options
-def accept(config: Path, instrument: str, product: str | None, name: str, note: str) -> None:
+def accept(
+    config: Path, instrument: str, product: str | None, name: str, note: str, plugin_dirs: tuple[Path, ...]
+) -> None:
     """Apply what `nird monitor` proposes to all later results. It replaces the last correction."""
-    from nird.config import load_config
-    from nird.monitoring import decisions
-    from nird.store import Ledger
-
-    with Ledger(load_config(config).state_dir) as store:
-        correction = decisions.accept(store, instrument, product, name, note)
-    formula = correction_formula(correction.slope, correction.bias)
-    subject = f"{correction.property} on {correction.instrument}"
-    print(printable(f"Correction {correction.id}: from now on, {subject} is {formula}."))
+    with deciding(config, instrument, plugin_dirs) as decisions:
+        correction = decisions.accept_correction(product, name, note)
+        formula = correction_formula(correction.slope, correction.bias)
+        subject = f"{correction.property} on {correction.instrument}"
+        print(printable(f"Correction {correction.id}: from now on, {subject} is {formula}."))
 
 
 @command.command()
 @_series_options
-def withdraw(config: Path, instrument: str, product: str | None, name: str, note: str) -> None:
+def withdraw(
+    config: Path, instrument: str, product: str | None, name: str, note: str, plugin_dirs: tuple[Path, ...]
+) -> None:
     """Leave later results uncorrected."""
-    from nird.config import load_config
-    from nird.monitoring import decisions
-    from nird.store import Ledger
-
-    with Ledger(load_config(config).state_dir) as store:
-        correction = decisions.withdraw(store, instrument, product, name, note)
-    print(printable(f"From now on, {correction.property} on {correction.instrument} is uncorrected."))
+    with deciding(config, instrument, plugin_dirs) as decisions:
+        correction = decisions.withdraw_correction(product, name, note)
+        print(printable(f"From now on, {correction.property} on {correction.instrument} is uncorrected."))
 
 
 @command.command("list")
@@ -61,11 +59,11 @@ def withdraw(config: Path, instrument: str, product: str | None, name: str, note
 def list_(config: Path, as_json: bool) -> None:
     """Show every correction, oldest first."""
     from nird.config import load_config
-    from nird.monitoring.decisions import correction_fates
     from nird.store import StoreReader
     from nird.store.decisions import Correction
+    from nird.trust.corrections import correction_fates
 
     with StoreReader(load_config(config).state_dir) as store:
         fates = correction_fates(store)
-    rows = [(*correction, fate) for correction, fate in fates.items()]
-    print_records((*Correction._fields, "state"), rows, as_json)
+    rows = [(*correction[:-1], fate, correction.origin) for correction, fate in fates.items()]
+    print_records((*Correction._fields[:-1], "state", "origin"), rows, as_json)

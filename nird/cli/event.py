@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
+from nird.cli.decisions import deciding
 from nird.cli.terminal import print_records, printable
 
 
@@ -18,21 +19,14 @@ def command() -> None:
 @arg.config
 @click.option("--instrument", required=True, metavar="NAME")
 @click.option("--at", metavar="TIME", help="When it happened, as 2026-03-01 or 2026-03-01T14:00. Default: now.")
-def add(text: str, config: Path, instrument: str, at: str | None) -> None:
-    """Note an event. The instrument's charts begin a new period with it."""
-    from nird.config import load_config
-    from nird.monitoring.decisions import add_event, correction_fates
-    from nird.store import Ledger
-
-    loaded = load_config(config)
-    loaded.require_instrument(instrument)
-    with Ledger(loaded.state_dir) as store:
-        happened_at = arg.moment("--at", at) if at is not None else None
-        event = add_event(store, instrument, printable(text), happened_at)
-        fates = correction_fates(store)
-    print(f"A new period of {instrument} begins at {event.at[:19]}.")
-    for correction, fate in fates.items():
-        if correction.instrument == instrument and fate == "in force":
+@arg.plugin_dirs
+def add(text: str, config: Path, instrument: str, at: str | None, plugin_dirs: tuple[Path, ...]) -> None:
+    """Note an event. The instrument is unverified from then on, and its charts begin a new period."""
+    happened_at = arg.moment("--at", at) if at is not None else None
+    with deciding(config, instrument, plugin_dirs) as decisions:
+        event = decisions.add_event(printable(text), happened_at)
+        print(f"A new period of {event.instrument} begins at {event.at[:19]}.")
+        for correction in decisions.corrections_in_force():
             subject = f"Correction {correction.id} of {correction.property}"
             print(printable(f"{subject} stays in force; withdraw it if this cured its cause."))
 

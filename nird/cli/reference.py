@@ -9,6 +9,7 @@ import click
 
 import nird
 from nird.cli import arguments as arg
+from nird.cli.decisions import decisions_for, doubt_lines
 from nird.cli.terminal import print_json, print_table, printable, tell
 from nird.errors import DataError, about
 
@@ -31,7 +32,10 @@ def command() -> None:
 @click.option("--encoding", metavar="NAME", help="The encoding of a text file.")
 @click.option("--block", metavar="NAME", help="The sheet, where a workbook holds several.")
 @arg.as_json
-def import_(file: str, config: Path, encoding: str | None, block: str | None, as_json: bool) -> None:
+@arg.plugin_dirs
+def import_(
+    file: str, config: Path, encoding: str | None, block: str | None, as_json: bool, plugin_dirs: tuple[Path, ...]
+) -> None:
     """Join a table of laboratory values to the stored results, by sample ID. It is safe to repeat."""
     from nird.config import load_config
     from nird.files.paths import escaped_name
@@ -40,12 +44,15 @@ def import_(file: str, config: Path, encoding: str | None, block: str | None, as
     from nird.store import Ledger
 
     loaded = load_config(config)
-    table = nird.read_references(file, registry=registry_of(loaded), encoding=encoding, block=block)
+    table = nird.read_references(file, registry=registry_of(loaded, plugin_dirs), encoding=encoding, block=block)
     name = escaped_name(Path(file).absolute())
     with Ledger(loaded.state_dir) as store:
         units = known_units(store, loaded)
         with about(name):
             report = import_references(store, table, name, units)
+        for decisions in decisions_for(store, loaded, list(loaded.instruments), plugin_dirs):
+            decisions.reassess()
+        report.notes += doubt_lines(store, list(loaded.instruments))
     if as_json:
         print_json(asdict(report))
     else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nird.cli import arguments as arg
+from nird.cli.decisions import decisions_for
 from nird.cli.terminal import print_lines, printable, tell
 
 if TYPE_CHECKING:
@@ -67,6 +68,9 @@ def command(
         replay = Replay(lab, store, wanted, overrides, latest_correction)
         chunks = replay.commit(ledger) if ledger else replay.preview()
         changed = _print_changes(chunks, jsonl)
+        if ledger and changed:
+            for decisions in decisions_for(ledger, lab.config, list(lab.config.instruments), plugin_dirs):
+                decisions.reassess()
     for reason in replay.skipped[:MOST_SKIPPED_SHOWN]:
         tell(printable(f"not replayed: {reason}"))
     tell(_summary(changed, replay.unchanged, len(replay.skipped), commit))
@@ -98,15 +102,11 @@ def _print_changes(chunks: Iterable[list["Change"]], jsonl: bool) -> int:
 def _line(change: "Change", jsonl: bool) -> str:
     import orjson
 
-    from nird.data.results import csv_cell
+    from nird.data.results import csv_row
 
     fields = change.new.result._asdict()
     for name in COMPARED_FIELDS:
         fields[f"old_{name}"] = getattr(change.old, name, None)
     if jsonl:
         return orjson.dumps(fields).decode()
-    cells = []
-    for name in CSV_COLUMNS:
-        cell = "" if fields[name] is None else fields[name]
-        cells.append(csv_cell(cell) if isinstance(cell, str) else str(cell))
-    return ",".join(cells)
+    return csv_row(fields[name] for name in CSV_COLUMNS)

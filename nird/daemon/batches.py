@@ -9,11 +9,14 @@ from nird.daemon.watch.settler import Ready
 from nird.daemon.workers.pool import BUSY_WORKERS, Pool
 from nird.files.paths import escaped_name
 from nird.lab.flow import Processing, process_files
-from nird.lab.plans import Plan
+from nird.lab.plans import Plan, uses_of_routes
 from nird.lab.replicate_sets import average_overdue_sets
+from nird.monitoring.archive import Archive
+from nird.plugin_api.registry import Registry
 from nird.store import Store
 from nird.store.replicates import open_sets
 from nird.store.result_rows import Entry
+from nird.trust.handover import hand_over
 
 BATCH_FILES = 128
 BATCH_BYTES = 2 * 2**20
@@ -30,11 +33,14 @@ class Batch:
 class Batches:
     """The batches of one plan. `stored` is called after new results."""
 
-    def __init__(self, task: Task, plan: Plan, pool: Pool, store: Store, stored: Callable[[], None]) -> None:
+    def __init__(
+        self, task: Task, plan: Plan, pool: Pool, store: Store, registry: Registry, stored: Callable[[], None]
+    ) -> None:
         self._task = task
         self._plan = plan
         self._pool = pool
         self._store = store
+        self._archive = Archive(store, registry)
         self._stored = stored
         self._may_have_open_sets = True  # an earlier run may have left some
         self.under_way: deque[Batch] = deque()
@@ -44,6 +50,12 @@ class Batches:
         """One batch more than there are workers keeps them busy; a large file goes alone."""
         size = sum(len(snapshot.data) for batch in self.under_way for snapshot, _ in batch.files)
         return len(self.under_way) <= BUSY_WORKERS and size < 16 * BATCH_BYTES
+
+    def take_over(self) -> None:
+        """Carry the instrument's state of trust over to this plan, before its first batch is stored."""
+        plan = self._plan
+        uses = uses_of_routes(plan.instrument, plan.folder, plan.every_route)
+        hand_over(self._store, self._archive, plan.instrument, uses, plan.check_rules())
 
     def submit(self, ready: deque[Ready]) -> None:
         """Take one batch from `ready`."""
@@ -89,7 +101,7 @@ class Batches:
         self._report(averages, averages=len(averages))
 
     def _start(self, files: list[Ready]) -> Processing:
-        processing = process_files(self._plan, files, self._pool.submit, self._store)
+        processing = process_files(self._plan, files, self._pool.submit, self._store, self._archive)
         processing.job.add_done_callback(lambda _: self._task.wake())
         return processing
 

@@ -115,7 +115,7 @@ class Intake(Task):
             self.log.error("instrument stopped", reason=self.problem)
             self._first_turn_over.set()
             return
-        self._batches = Batches(self, plan, self._pool, self._store, self._stored)
+        self._batches = Batches(self, plan, self._pool, self._store, self._lab.registry, self._stored)
         self._switches.appendleft((self._lab, plan, self._pool))
         if not self.plan:
             self.plan = plan
@@ -142,13 +142,14 @@ class Intake(Task):
         under_way = self._batches.under_way
         while self._switches:
             lab, plan, pool = self._switches[0]
-            self._batches = Batches(self, plan, pool, self._store, self._stored)
+            self._batches = Batches(self, plan, pool, self._store, lab.registry, self._stored)
             self._batches.under_way = under_way
             self._adopting = Adoption(settings_digest(lab, plan), under_way[-1] if under_way else None)
             self.stuck_seconds = min(max(plan.timeout_seconds, 2 * PROBE_SECONDS), STUCK_SECONDS)
             self._switches.popleft()  # only now, so that `switching` stays true throughout
         # What the old settings reject is tried again, so their batches must be stored first.
         if self._adopting and not any(batch is self._adopting.last_old_batch for batch in under_way):
+            self._batches.take_over()
             adopt_settings(self._store, self.name, self._adopting.digest)
             self._adopting = None
             self._rescan_asked = True

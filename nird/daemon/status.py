@@ -11,11 +11,13 @@ from nird.config import Config, Instrument
 from nird.daemon.control.sockets import STATUS, NotRunning, ask
 from nird.errors import DataError
 from nird.files.paths import escaped_name
-from nird.monitoring.check_samples import CheckRules, check_rules, findings_now
 from nird.store import StoreReader
 from nird.store.files import FileState, count_files, newest_files
 from nird.store.outputs import active_outputs, output_backlog
 from nird.store.results import last_result
+from nird.store.series import SeriesKey, series_setups
+from nird.trust.checks import CheckSchedule
+from nird.trust.state import Trust, describe_doubts, trust_in
 
 ANSWER_SECONDS = 3
 ALARM_HOURS = 24
@@ -50,6 +52,7 @@ class InstrumentStatus:
     rejected: int
     unmatched: int
     failed_files: list[FailedFile]  # the latest, newest first
+    trust: list[Trust]
 
 
 @dataclass(frozen=True)
@@ -93,8 +96,9 @@ def status_at(
     configured = configured or {}
     with StoreReader(state_dir) as store:
         live_instruments = live.get("instruments", dict.fromkeys(configured))
+        series_keys = list(series_setups(store))
         instruments = [
-            _instrument(store, name, live_instrument, configured.get(name), shown_files)
+            _instrument(store, name, live_instrument, configured.get(name), series_keys, shown_files)
             for name, live_instrument in live_instruments.items()
         ]
         live_outputs = live.get("outputs", dict.fromkeys(active_outputs(store)))
@@ -131,7 +135,12 @@ def _ask_daemon(state_dir: Path) -> tuple[DaemonState, Live]:
 
 
 def _instrument(
-    store: StoreReader, name: str, live: Live | None, configured: Instrument | None, shown_files: int
+    store: StoreReader,
+    name: str,
+    live: Live | None,
+    configured: Instrument | None,
+    series_keys: list[SeriesKey],
+    shown_files: int,
 ) -> InstrumentStatus:
     last = last_result(store, name)
     age_seconds = _age_seconds(last.processed_at) if last else None
@@ -140,9 +149,11 @@ def _instrument(
     if live:
         problems += live["problems"]
         problems += _silence_problems(live, age_seconds)
-    rules = _rules_in_force(live, configured)
-    if rules:
-        problems += [finding.sentence for finding in findings_now(store, name, rules)]
+    trust = trust_in(store, name, series_keys)
+    problems += describe_doubts(trust)
+    check_hours = _check_hours(live, configured)
+    if check_hours:
+        problems += [finding.sentence for finding in CheckSchedule(store, name, check_hours).findings_now(time.time())]
     problems += _file_problems(store, name)
 
     return InstrumentStatus(
@@ -155,6 +166,7 @@ def _instrument(
         rejected=count_files(store, name, "rejected"),
         unmatched=count_files(store, name, "unmatched"),
         failed_files=_latest_failed_files(store, name, shown_files),
+        trust=trust,
     )
 
 
@@ -168,13 +180,11 @@ def _silence_problems(live: Live, age_seconds: float | None) -> list[str]:
     return [f"no result for {describe_duration(silence_seconds)}"]
 
 
-def _rules_in_force(live: Live | None, configured: Instrument | None) -> CheckRules | None:
-    """The running daemon's rules for check samples, since the file may have changed; else the file's."""
+def _check_hours(live: Live | None, configured: Instrument | None) -> float | None:
+    """How often the running daemon wants a check sample, since the file may have changed; else the file."""
     if live:
-        return CheckRules(**live["checks"]) if live.get("checks") else None
-    if configured and configured.checks:
-        return check_rules(configured)
-    return None
+        return live.get("check_hours")
+    return configured.checks.every_hours if configured and configured.checks else None
 
 
 def _file_problems(store: StoreReader, instrument: str) -> list[str]:

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import asdict
 from threading import Lock, Thread
 from typing import Any
 
@@ -20,7 +19,6 @@ from nird.daemon.tasks import STUCK_SECONDS, Task, describe
 from nird.daemon.threads import Threads
 from nird.errors import DataError, NirdError, UsageError, listed
 from nird.lab.loader import Lab
-from nird.monitoring.check_samples import check_rules
 from nird.store import Store
 
 TICK_SECONDS = 0.25
@@ -175,7 +173,7 @@ class Daemon:
             "backlog": intake.backlog,
             "started": intake.started,
             "silent_after_minutes": settings.silent_after_minutes if settings else None,
-            "checks": asdict(check_rules(settings)) if settings and settings.checks else None,
+            "check_hours": settings.checks.every_hours if settings and settings.checks else None,
         }
 
     def _supervise(

@@ -12,10 +12,13 @@ from nird.daemon.intake import Intake
 from nird.daemon.tasks import Task
 from nird.daemon.workers.pool import Pool
 from nird.errors import DataError
+from nird.lab.dry_run import correction_outlook
 from nird.lab.loader import Lab, Problems, prepare
 from nird.lab.planner import make_plan
 from nird.lab.plans import Plan
+from nird.monitoring.archive import Archive
 from nird.store import Store
+from nird.store.decisions import stored_corrections
 from nird.store.files import forget_signatures
 from nird.store.outputs import activate_outputs
 
@@ -98,7 +101,8 @@ class Threads:
             self.pool = Pool(lab.config.state_dir, lab.registry.plugin_dirs)
             changes.append("plugins: changed")
         changes += self._switch_outputs(old_lab)
-        changes += self._switch_instruments(old_lab, plans)
+        outlook = self._correction_outlook(plans)
+        changes += self._switch_instruments(old_lab, plans) + outlook
         if plugins_changed:
             self._old_pools.append(old_pool)  # only now, or it could be closed before the intakes are told to leave
 
@@ -108,6 +112,17 @@ class Threads:
             task.stop()
         self._wait_for_switch(leaving)
         return changes
+
+    def _correction_outlook(self, plans: Mapping[str, Plan]) -> list[str]:
+        """What is about to happen to the corrections of each instrument whose plan changes."""
+        archive = Archive(self._store, self.lab.registry)
+        lines: list[str] = []
+        for name, plan in plans.items():
+            is_unchanged = name in self.intakes and self.intakes[name].plan == plan
+            if not is_unchanged and stored_corrections(self._store, name):
+                routes = [(route, archive.pipeline(route.model, route.transfer)) for route in plan.every_route]
+                lines += correction_outlook(archive, name, plan.folder, routes)
+        return lines
 
     def _wait_for_switch(self, leaving: Sequence[Task]) -> None:
         deadline = time.monotonic() + SWITCH_SECONDS

@@ -1,8 +1,10 @@
 """Findings: why a result is not `ok`. Each cause has a stable code, a sentence and what to do next."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 Level = Literal["warning", "invalid"]
+MOST_TAME_INPUT_Q = 30  # one such scan adds to the mean of ten about three times what good ones do together
 
 
 class Finding(NamedTuple):
@@ -35,6 +37,7 @@ class Cause(NamedTuple):
     template: str
     advice: str
     is_kept: bool  # it cannot be found again from the spectrum, so a replay keeps it
+    is_doubt: bool  # it is against the instrument and not the scan, whose estimate therefore still counts
 
     def finding(self, level: Level, **facts: object) -> Finding:
         """A finding of this cause, with these facts in its sentence."""
@@ -44,8 +47,45 @@ class Cause(NamedTuple):
 CAUSES: dict[str, Cause] = {}
 
 
-def _cause(code: str, template: str, advice: str, *, is_kept: bool = False) -> Cause:
-    CAUSES[code] = Cause(code, template, advice, is_kept)
+def is_usable(findings: Sequence[Finding], input_q: float | None = None) -> bool:
+    """Whether a result's estimate says something about the instrument, though its value may be withheld.
+
+    A change of the instrument also excuses distances, if the scan's `input_q` is given and is not wild.
+    """
+    faults = {finding.code for finding in findings if finding.level == "invalid" and not CAUSES[finding.code].is_doubt}
+    if faults and is_tame(input_q) and any(finding.code == INSTRUMENT_CHANGED.code for finding in findings):
+        faults -= {UNUSUAL_SPECTRUM.code, HIGH_Q.code, HIGH_GH.code, HIGH_NH.code}
+    return not faults
+
+
+def is_tame(input_q: float | None) -> bool:
+    """Whether a scan is no further from good ones than a change of the instrument may put it."""
+    return input_q is not None and input_q <= MOST_TAME_INPUT_Q
+
+
+def worst_of_each_doubt(findings: Iterable[Finding]) -> list[Finding]:
+    """Without repeats. A doubt is worded anew as its estimate changes, so only its first at the worst level stays."""
+    kept: dict[object, Finding] = {}
+    for finding in findings:
+        key = finding.code if CAUSES[finding.code].is_doubt else finding
+        if key not in kept or (finding.level, kept[key].level) == ("invalid", "warning"):
+            kept[key] = finding
+    return list(kept.values())
+
+
+def describe_bias(bias: float, unit: str) -> str:
+    """Such as "read about 0.8 % high". A bias is the true value minus the predicted one."""
+    return f"read about {describe_size(bias, unit)} {'low' if bias > 0 else 'high'}"
+
+
+def describe_size(amount: float, unit: str) -> str:
+    """To two digits, without its sign."""
+    rounded = float(f"{abs(amount):.2g}")
+    return f"{rounded:g} {unit}".strip()
+
+
+def _cause(code: str, template: str, advice: str, *, is_kept: bool = False, is_doubt: bool = False) -> Cause:
+    CAUSES[code] = Cause(code, template, advice, is_kept, is_doubt)
     return CAUSES[code]
 
 
@@ -96,6 +136,11 @@ OUT_OF_RANGE = _cause(
     "outside the calibrated range, {low:.4g} to {high:.4g}",
     "Have the sample analysed, and add it to the next calibration.",
 )
+NEGATIVE_VALUE = _cause(
+    "negative_value",
+    "the estimate is negative, which no reference value was",
+    "Report it as too low to measure, or have the sample analysed.",
+)
 UNLIKE_EVERY_CLASS = _cause(
     "unlike_every_class",
     "the spectrum is unlike every class (Q {distance:.3g}, limit {limit})",
@@ -110,6 +155,15 @@ NO_CALIBRATION_SET = _cause(
     "no_calibration_set",
     "the model has no calibration spectra, so there is no interval and the {checks} checks could not run",
     "Import the model again with its calibration spectra and reference values.",
+)
+
+# Found in a run of scans, by nird/prediction/changes.py.
+
+INSTRUMENT_CHANGED = _cause(
+    "instrument_changed",
+    "the instrument has changed since {since} ({change}), so results {effect}, until {remedy}",
+    "Have the instrument checked, then repair it, fit a new transfer or accept a correction. Run `nird recall`.",
+    is_doubt=True,
 )
 
 # Found when a scan arrives, by nird/lab/predictions.py, routes.py and admission.py.
@@ -139,7 +193,7 @@ REPLACES_RESULT = _cause(
     is_kept=True,
 )
 
-# Found from the state of the lab, by nird/lab/finish.py and nird/monitoring.
+# Found from the state of the lab, by nird/lab/finish.py and nird/trust.
 
 PREDATES_TRANSFER = _cause(
     "predates_transfer",
@@ -148,15 +202,36 @@ PREDATES_TRANSFER = _cause(
 )
 CHECK_FAILED = _cause(
     "check_failed",
-    'the check sample "{sample_id}" of {measured_at} failed: {failure}',
+    'the check sample "{sample_id}" of {measured_at} failed: {failure}, until it passes or `nird baseline accept`',
     "Scan the check sample again. If it still fails, have the instrument serviced.",
     is_kept=True,
+    is_doubt=True,
 )
 CHECK_OVERDUE = _cause(
     "check_overdue",
     "the check sample is overdue: {since}",
     "Scan the check sample.",
     is_kept=True,
+)
+UNVERIFIED_EVENT = _cause(
+    "unverified_event",
+    'the instrument is unverified since "{text}" at {since}, and how far off is unknown,'
+    " until a check sample passes, ten scans show no change, or `nird baseline accept`",
+    "Scan the check sample, or go on scanning routine samples.",
+    is_doubt=True,
+)
+LABORATORY_ALARM = _cause(
+    "laboratory_alarm",
+    "laboratory values are in alarm since {since} ({alarm}), so results {effect},"
+    " until `nird correction accept`, better values or `nird baseline accept`",
+    "Run `nird monitor`. Look for a mistyped value, then accept its correction or repair the instrument.",
+    is_doubt=True,
+)
+CORRECTION_LOST = _cause(
+    "correction_lost",
+    "{correction} has no successor for this model and transfer since {since}, so results {effect}, until {remedy}",
+    "Import ten new laboratory values, and accept the correction that `nird monitor` then proposes.",
+    is_doubt=True,
 )
 
 # Found in a set of replicates, by nird/lab/averages.py.

@@ -84,9 +84,16 @@ def with_verdict(result: Result, findings: Sequence[Finding]) -> Result:
         return result
     reasons = "; ".join([finding.sentence for finding in findings])
     codes = codes_of(findings)
-    if any(finding.level == "invalid" for finding in findings):
+    if status_of(findings) == "invalid":
         return result._replace(status="invalid", reasons=reasons, codes=codes, value=None, lower=None, upper=None)
     return result._replace(status="warning", reasons=reasons, codes=codes)
+
+
+def status_of(findings: Sequence[Finding]) -> Status:
+    """The worst level."""
+    if any(finding.level == "invalid" for finding in findings):
+        return "invalid"
+    return "warning" if findings else "ok"
 
 
 def codes_of(findings: Iterable[Finding]) -> str:
@@ -111,6 +118,12 @@ def csv_cell(text: str) -> str:
     if _FORMULA.match(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def csv_row(cells: Iterable[object]) -> str:
+    """One line of CSV, without its end. None is an empty cell."""
+    texts = ["" if cell is None else csv_cell(cell) if isinstance(cell, str) else str(cell) for cell in cells]
+    return ",".join(texts)
 
 
 def csv_lines(results: Iterable[Result], columns: Sequence[str] = COLUMNS) -> list[str]:

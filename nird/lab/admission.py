@@ -77,7 +77,7 @@ class _Admission:
                 if outcome.seen == parent.seen:
                     continue
                 findings += (REPLACES_RESULT.finding("warning"),)
-            yield Draft(measurement, spectrum.route, spectrum.prediction, findings)
+            yield Draft(measurement, spectrum.route, spectrum.prediction, findings, spectrum.spectrum)
         if has_new_spectra:
             self._add_source(file, outcome, parent)
         self._add_file(file, outcome)

@@ -1,10 +1,10 @@
 """Finish: all that needs the lab's state. The daemon, replay and trace share it, so they report alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from nird.data.findings import PREDATES_TRANSFER, Finding
+from nird.data.findings import NEGATIVE_VALUE, PREDATES_TRANSFER, Finding
 from nird.data.results import Result, with_verdict
 from nird.lab.plans import Route, Rules
 from nird.prediction.pipeline import Prediction
@@ -19,6 +19,7 @@ class Draft(NamedTuple):
     route: Route
     prediction: Prediction
     findings: tuple[Finding, ...] = ()  # against the scan, beyond what its spectrum shows
+    spectrum: bytes = b""  # on the model's axis, as float32, for the instrument watch
 
 
 class LabState(Protocol):
@@ -27,8 +28,10 @@ class LabState(Protocol):
     def correction_for(self, measurement: int, result: Result) -> Correction | None:
         """The correction that this result takes."""
 
-    def standing_findings(self, entries: Sequence[Entry]) -> Mapping[int, Sequence[Finding]]:
-        """By measurement, what stands against these corrected results. Check scans are among them."""
+    def standing_findings(
+        self, drafts: Sequence[Draft], entries: Sequence[Entry]
+    ) -> Sequence[Sequence[Finding]] | None:
+        """What stands against each of the drafts' corrected results, or None if nothing does against any."""
 
 
 def finish(drafts: Sequence[Draft], state: LabState) -> list[Entry]:
@@ -40,13 +43,14 @@ def finish(drafts: Sequence[Draft], state: LabState) -> list[Entry]:
         for result, findings in zip(*draft.prediction, strict=True):
             correction = state.correction_for(draft.measurement, result)
             entry = Entry(draft.measurement, draft.route.setup, corrected(result, correction), findings)
-            entries.append(with_findings(entry, scan_findings))
+            sign_findings = _check_sign(entry, draft.route) if correction else ()
+            entries.append(with_findings(entry, scan_findings + sign_findings))
             rules.append(draft.route.rules.get(result.property))
 
     # After the corrections, since a check scan is judged by its corrected value.
-    standing = state.standing_findings(entries)
+    standing = state.standing_findings(drafts, entries)
     if standing:
-        entries = [with_findings(entry, standing.get(entry.measurement, ())) for entry in entries]
+        entries = list(map(with_findings, entries, standing))
     return list(map(reported, entries, rules))
 
 
@@ -55,7 +59,7 @@ def with_findings(entry: Entry, more: Sequence[Finding]) -> Entry:
     if not more:
         return entry
     findings = (*entry.findings, *more)
-    return Entry(entry.measurement, entry.setup, with_verdict(entry.result, findings), findings)
+    return Entry(entry.measurement, entry.setup, with_verdict(entry.result, findings), findings, entry.half_width())
 
 
 def corrected(result: Result, correction: Correction | None) -> Result:
@@ -84,6 +88,16 @@ def reported(entry: Entry, rules: Rules | None) -> Entry:
         too_high = rules.upper is not None and value > rules.upper
         result = result._replace(in_spec="no" if too_low or too_high else "yes")
     return entry._replace(result=result)
+
+
+def _check_sign(entry: Entry, route: Route) -> tuple[Finding, ...]:
+    """A correction can take a small estimate below zero."""
+    result = entry.result
+    finding = NEGATIVE_VALUE.finding("warning")
+    is_negative = isinstance(result.estimate, float) and result.estimate < 0
+    return (
+        (finding,) if is_negative and result.property in route.never_negative and finding not in entry.findings else ()
+    )
 
 
 def _check_age(draft: Draft) -> tuple[Finding, ...]:

@@ -10,13 +10,15 @@ from nird.lab.finish import finish
 from nird.lab.outcomes import Outcome, Snapshot
 from nird.lab.plans import Plan
 from nird.lab.predictions import AlignedFile, align_file, predict_aligned, read_file, rejection
+from nird.lab.present_state import PresentState, load_watches
 from nird.lab.replicate_sets import average_completed_sets
 from nird.lab.routes import choose_routes
-from nird.lab.states import PresentState
 from nird.lab.workbench import Workbench
+from nird.monitoring.archive import Archive
 from nird.store import Ledger
 from nird.store.result_rows import Entry
 from nird.store.results import insert_results
+from nird.trust.alarms import judge_waiting_values
 
 Job = Callable[[Plan, Sequence[Snapshot], Workbench], list[Outcome]]
 Submit = Callable[[Job, Plan, Sequence[Snapshot]], Future[list[Outcome]]]  # has a worker process do a job
@@ -31,7 +33,7 @@ class Processing(NamedTuple):
 
 
 def process_files(
-    plan: Plan, files: Sequence[tuple[Snapshot, Outcome | None]], submit: Submit, store: Ledger
+    plan: Plan, files: Sequence[tuple[Snapshot, Outcome | None]], submit: Submit, store: Ledger, archive: Archive
 ) -> Processing:
     """The whole way from an instrument's files to its stored results. One that has an outcome already is not read."""
     # Plugins run in a worker process, which can be killed.
@@ -40,14 +42,15 @@ def process_files(
     def complete() -> tuple[Handled, list[Entry]]:
         outcomes = iter(job.result())
         handled = [(file, refusal or next(outcomes)) for file, refusal in files]
+        load_watches(handled, archive)
         # One transaction, so that each spectrum gets its results exactly once.
         with store.transaction():
-            state = PresentState(store, plan)
+            state = PresentState(store, plan, archive)
             drafts = admit(store, plan.instrument, handled)
             entries = finish(drafts, state)
             insert_results(store, entries)
-            state.save()
             entries += average_completed_sets(store, plan, drafts)
+            judge_waiting_values(store, plan.instrument, entries)
         return handled, entries
 
     return Processing(job, complete)

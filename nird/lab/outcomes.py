@@ -31,6 +31,7 @@ class Predicted(NamedTuple):
     route: Route
     prediction: Prediction
     findings: tuple[Finding, ...] = ()  # against the scan, beyond what its spectrum shows
+    spectrum: bytes = b""  # on the model's axis, as float32
 
 
 class Outcome(NamedTuple):

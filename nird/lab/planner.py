@@ -18,6 +18,7 @@ from nird.lab.plans import Plan, Route, Rules
 from nird.lab.recipes import follow
 from nird.model.model import Model
 from nird.model.transfer import Transfer
+from nird.prediction.assessment import never_negative
 from nird.store import Ledger
 from nird.store.setups import Setup, add_artifact, add_setup, fitted_transfer
 
@@ -71,6 +72,7 @@ def route_of(product: Product, model: Model, transfer: Transfer | None, setup: i
         fitted_at=transfer.created_at.timestamp() if transfer else None,
         setup=setup,
         rules={name: Rules(**asdict(section)) for name, section in product.properties.items()},
+        never_negative=never_negative(model),
         replicates=product.replicates.count if product.replicates else 0,
         replicate_seconds=60 * product.replicates.within_minutes if product.replicates else 0,
         pattern=product.pattern,

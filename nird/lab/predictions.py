@@ -117,4 +117,12 @@ def _predicted(row: AlignedRow, prediction: Prediction) -> Predicted:
     if row.kind != "sample":
         prediction = prediction._replace(results=[result._replace(kind=row.kind) for result in prediction.results])
     measurement = row.measurement
-    return Predicted(measurement.identity, measurement.values_digest, row.position, row.route, prediction, row.findings)
+    return Predicted(
+        identity=measurement.identity,
+        values_digest=measurement.values_digest,
+        position=row.position,
+        route=row.route,
+        prediction=prediction,
+        findings=row.findings,
+        spectrum=measurement.compact_spectrum(),
+    )

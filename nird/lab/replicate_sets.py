@@ -6,12 +6,15 @@ from datetime import datetime
 
 from nird.data.results import Result
 from nird.lab.averages import finish_average
-from nird.lab.finish import Draft
+from nird.lab.finish import Draft, with_findings
 from nird.lab.plans import Plan, Route
 from nird.store import Ledger
+from nird.store.doubts import open_doubts
 from nird.store.replicates import OpenSet, Replicate, close_set, join_set, replicates_of
 from nird.store.result_rows import Entry
 from nird.store.results import current_entries, insert_results
+from nird.trust.alarms import judge_waiting_values
+from nird.trust.doubts import findings_against
 
 
 def average_completed_sets(store: Ledger, plan: Plan, drafts: Sequence[Draft]) -> list[Entry]:
@@ -51,7 +54,9 @@ def average_overdue_sets(store: Ledger, plan: Plan, sets: Sequence[OpenSet], *, 
     if not overdue:
         return []
     with store.transaction():
-        return [average for first in overdue for average in _store_average(store, plan, first, None)]
+        averages = [average for first in overdue for average in _store_average(store, plan, first, None)]
+        judge_waiting_values(store, plan.instrument, averages)
+    return averages
 
 
 def _store_average(store: Ledger, plan: Plan, first: int, route: Route | None) -> list[Entry]:
@@ -60,6 +65,10 @@ def _store_average(store: Ledger, plan: Plan, first: int, route: Route | None) -
         return []
     replicates = replicates_of(store, measurement)
     entries = [entry for replicate in replicates for entry in current_entries(store, replicate.measurement)]
+    if route is None:
+        # A doubt may have been raised while the set was waiting.
+        doubts = open_doubts(store, plan.instrument)
+        entries = [with_findings(entry, findings_against(entry, doubts)) for entry in entries]
     route = route or _route_of(plan, entries[-1].result)
     averages = finish_average(measurement, entries, replicates[-1].wanted, route.rules if route else {})
     insert_results(store, averages)

@@ -1,7 +1,6 @@
 """Route: which product each spectrum of a file belongs to."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from nird.data.findings import WRONG_MATERIAL, Finding
@@ -28,7 +27,7 @@ def choose_routes(plan: Plan, routes: Sequence[Route], spectra: Spectra, workben
     if not (plan.identity and any(route.material for route in routes)):
         return [Choice(fitting[0]) if fitting else None for fitting in candidates]
     pipeline = workbench.pipeline(plan.identity)
-    identified = chain.from_iterable(pipeline.batches(pipeline.align(spectra)))
+    identified = pipeline.results(pipeline.align(spectra))
     return [
         _choose_by_material(plan, fitting, result, plan.identity) if fitting else None
         for fitting, result in zip(candidates, identified, strict=True)

@@ -1,34 +1,27 @@
-"""Check samples: each scan against what is expected of it, and what that means for the instrument's results."""
+"""Check samples: each scan against what is expected of it, and the periods in which one had failed."""
 
-import json
-import time
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import groupby
 from math import inf
-from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from nird.data.findings import CHECK_FAILED, CHECK_OVERDUE, Finding
-from nird.data.results import Result, half_width
-from nird.store import Ledger, StoreReader
-from nird.store.checks import check_entries, last_check_sequence, save_check_state, saved_check_state
-from nird.store.decisions import stored_events
-from nird.store.references import check_sample_value
+from nird.data.findings import CHECK_FAILED
+from nird.monitoring.check_limits import Expectation, Verdict, judge_value
+from nird.monitoring.joins import seconds
+from nird.store import StoreReader
+from nird.store.baselines import Baseline, stored_baselines
+from nird.store.checks import check_entries
+from nird.store.doubts import Doubt, Ending
+from nird.store.references import Reference, check_sample_reference
 from nird.store.result_rows import Entry
 
 if TYPE_CHECKING:  # worker processes import this module, and have no use for the slow-loading configuration
     from nird.config import Config, Instrument
 
-BASELINE_SCANS = 3
-STATE_FORMAT = 2  # a saved state in another is passed over
-SAVED_SCANS = 100  # a result measured before these has the whole history judged again
-# Default tolerances, in halves of the 95 % interval. A laboratory value differs by the model's own error too.
-OF_BASELINE, OF_REFERENCE = 1.0, 1.5
-
-Moment = tuple[float, float]  # the time, then the measurement's number, since a table's rows may share one time
+Moment = tuple[float, int]  # the time, then the measurement's number, since a table's rows may share one time
+CheckKey = tuple[str, str, str]  # the product, the sample's ID in lower case, and the property
+_ENDINGS: Mapping[str, Ending] = {"accepted": "accepted", "correction": "corrected", "transfer": "replaced"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +42,6 @@ class CheckPoint:
     expected: float | None
     tolerance: float | None
     failed: bool
-    period: int  # how many of the instrument's events came before it
 
 
 @dataclass(frozen=True)
@@ -64,169 +56,157 @@ class CheckSeries:
     points: list[CheckPoint] = field(default_factory=list)  # oldest first
 
 
-def check_rules(instrument: "Instrument") -> CheckRules:
-    """Those of a configured instrument."""
+class Pass(NamedTuple):
+    """A scan that passed while no failure stood."""
+
+    moment: Moment
+    known_since: float  # when the youngest of the values that it met was established
+
+
+def check_rules(instrument: "Instrument") -> CheckRules | None:
+    """Those of a configured instrument, if it has check samples."""
+    if not instrument.checks:
+        return None
     tolerances = {
-        product.name: {name: each.check_tolerance for name, each in product.properties.items()}
+        product.name: {name: section.check_tolerance for name, section in product.properties.items()}
         for product in instrument.products_by_key().values()
     }
-    return CheckRules(instrument.checks.every_hours if instrument.checks else None, tolerances)
+    return CheckRules(instrument.checks.every_hours, tolerances)
 
 
 def check_series(store: StoreReader, config: "Config") -> list[CheckSeries]:
     """A chart's worth for each instrument, product, check sample and property."""
-    histories = [CheckHistory(store, name, check_rules(each)) for name, each in config.instruments.items()]
-    return [series for history in histories for series in history.series.values()]
-
-
-def findings_now(store: StoreReader, instrument: str, rules: CheckRules) -> list[Finding]:
-    """What would stand against a scan at this moment."""
-    now = (time.time(), inf)
-    history = CheckHistory(store, instrument, rules, since=(inf, inf))
-    # An instrument's clock may be ahead.
-    return history.findings_at(max(now, history.latest or now))
+    series: list[CheckSeries] = []
+    for name, instrument in config.instruments.items():
+        judge = CheckJudge(store, name, check_rules(instrument) or CheckRules(None, {}))
+        judge.follow_history()
+        series += judge.series.values()
+    return series
 
 
 def moment_of(entry: Entry) -> Moment:
     """When it was measured."""
-    return datetime.fromisoformat(entry.result.measured_at).timestamp(), entry.measurement
+    return seconds(entry.result.measured_at), entry.measurement
 
 
-class CheckHistory:
-    """An instrument's check scans, judged in the order measured. `new` ones are about to be stored.
+class CheckJudge:
+    """Judges an instrument's check scans in the order measured. An event changes nothing here; a baseline does."""
 
-    With `since`, the earliest moment that will be asked about, it goes on from the saved state if that still
-    holds. `series` then lacks the stored scans.
-    """
+    def __init__(self, store: StoreReader, instrument: str, rules: CheckRules) -> None:
+        self._store = store
+        self._instrument = instrument
+        self._rules = rules
+        self._references: dict[CheckKey, Reference | None] = {}
+        # With these, another judge can go on where this one stopped.
+        self.expectations: dict[CheckKey, Expectation] = {}
+        self.failures: dict[CheckKey, Doubt] = {}  # those that stand
+        self.known_samples: set[tuple[str, str]] = set()  # that have given a value
+        self.accepted_at = -inf  # laboratory values from before it no longer count
+        self.latest: Moment | None = None
+        # What it found in the scans that it was given.
+        self.ended_failures: list[Doubt] = []
+        self.passes: list[Pass] = []
+        self.series: dict[CheckKey, CheckSeries] = {}
 
-    def __init__(
-        self,
-        store: StoreReader,
-        instrument: str,
-        rules: CheckRules,
-        new: Sequence[Entry] = (),
-        since: Moment | None = None,
-    ) -> None:
-        self._store, self._instrument, self._rules = store, instrument, rules
-        events = stored_events(store, instrument)
-        self._events = sorted(datetime.fromisoformat(event.at).timestamp() for event in events)
-        self._references: dict[tuple[str, str, str], float | None] = {}
-        self._baselines: dict[tuple[object, ...], list[float]] = {}
-        self._moments: list[Moment] = []
-        self._failures: list[list[Finding]] = []  # those that stand after each of the moments
-        self.series: dict[tuple[str, str, str], CheckSeries] = {}
-        self._standing: dict[tuple[str, str], Finding] = {}
-        self._known: set[tuple[str, str]] = set()
-        resumed = since is not None and self._resume(since, new)
-        self._saved = resumed and not new
-        self._follow(new if resumed else [*check_entries(store, instrument), *new])
+    def follow_history(self, new: Sequence[Entry] = ()) -> None:
+        """Judge all the stored scans and these, with each baseline at its place among them."""
+        baselines = [each for each in stored_baselines(self._store, self._instrument) if each.kind in _ENDINGS]
+        self.follow([*check_entries(self._store, self._instrument), *new], baselines)
 
-    def save(self, ledger: Ledger) -> None:
-        """Within the transaction that stored the new scans, and after them."""
-        if self._saved:
-            return
-        state = {
-            "inputs": self._inputs(),
-            "references": list(self._references.items()),
-            "baselines": list(self._baselines.items()),
-            "standing": list(self._standing.items()),
-            "known": list(self._known),
-            "moments": self._moments[-SAVED_SCANS:],
-            "failures": self._failures[-SAVED_SCANS:],
-        }
-        save_check_state(ledger, self._instrument, json.dumps(state))
-
-    def _inputs(self) -> list[object]:
-        return [STATE_FORMAT, last_check_sequence(self._store, self._instrument), self._events, self._rules.tolerances]
-
-    def _resume(self, since: Moment, new: Sequence[Entry]) -> bool:
-        saved = saved_check_state(self._store, self._instrument)
-        if not saved:
-            return False
-        state = json.loads(saved)
-        moments = list(map(tuple, state["moments"]))
-        if (
-            state["inputs"] != self._inputs()
-            or (len(moments) == SAVED_SCANS and since < moments[0])
-            or (moments and any(moment_of(entry) <= moments[-1] for entry in new))
-            or any(self._reference(tuple(key)) != value for key, value in state["references"])
-        ):
-            return False
-        self._moments = moments
-        self._failures = [list(map(Finding._make, failures)) for failures in state["failures"]]
-        self._known = set(map(tuple, state["known"]))
-        self._baselines = {tuple(key): values for key, values in state["baselines"]}
-        self._standing = {tuple(key): Finding._make(finding) for key, finding in state["standing"]}
-        return True
-
-    def _follow(self, entries: Sequence[Entry]) -> None:
-        standing, known = self._standing, self._known
+    def follow(self, entries: Sequence[Entry], baselines: Sequence[Baseline] = ()) -> None:
+        """Judge scans that are later than all before."""
+        waiting = list(baselines)
         for moment, scan in groupby(sorted(entries, key=moment_of), moment_of):
-            results = [entry.result for entry in scan]
-            sample, period = (
-                (results[0].product, results[0].sample_id.casefold()),
-                bisect_right(self._events, moment[0]),
+            while waiting and waiting[0].after_scan < moment[1]:
+                self._start_afresh(waiting.pop(0))
+            self._judge_scan(moment, list(scan))
+        for baseline in waiting:
+            self._start_afresh(baseline)
+
+    def _start_afresh(self, baseline: Baseline) -> None:
+        is_whole_instrument = baseline.kind == "accepted"
+        if is_whole_instrument:
+            self.accepted_at = seconds(baseline.at)
+        ended_by = int(baseline.correction) if baseline.kind == "correction" else None
+        end = (baseline.after_time, baseline.after_scan + 1)
+        for key in {*self.expectations, *self.failures}:
+            product, _, name = key
+            if is_whole_instrument or (product, name) == (baseline.product, baseline.property):
+                self.expectations.pop(key, None)
+                self._end_failure(key, _ENDINGS[baseline.kind], end, ended_by)
+
+    def _judge_scan(self, moment: Moment, entries: Sequence[Entry]) -> None:
+        first = entries[0].result
+        sample = (first.product, first.sample_id.casefold())
+        verdicts = [self._judge_property((*sample, entry.result.property), entry, moment) for entry in entries]
+        if any(entry.is_usable() for entry in entries):
+            self.known_samples.add(sample)
+        if not any(verdict.failure for verdict in verdicts):
+            # An ID that never gave a value may be a slip of the keyboard, which nobody will scan again.
+            for key in list(self.failures):
+                if key[:2] == sample or key[:2] not in self.known_samples:
+                    self._end_failure(key, "gone", moment)
+            if not self.failures:
+                self.passes.append(Pass(moment, max(verdict.known_since for verdict in verdicts)))
+        self.latest = moment
+
+    def _judge_property(self, key: CheckKey, entry: Entry, moment: Moment) -> Verdict:
+        result = entry.result
+        verdict = judge_value(
+            entry,
+            self.expectations.get(key),
+            reference=self._reference(key),
+            tolerance=self._rules.tolerances.get(result.product, {}).get(result.property),
+            is_failing=key in self.failures,
+        )
+        if verdict.expectation:
+            self.expectations[key] = verdict.expectation
+        if verdict.failure:
+            self._fail(key, entry, verdict)
+        else:
+            self._end_failure(key, "gone", moment)
+        if not isinstance(result.estimate, str):
+            empty = CheckSeries(result.instrument, result.product, result.sample_id, result.property, result.unit)
+            point = CheckPoint(
+                result_id=result.result_id,
+                measured_at=result.measured_at,
+                value=verdict.value,
+                expected=verdict.expected,
+                tolerance=verdict.tolerance,
+                failed=bool(verdict.failure),
             )
-            if self._moments and period != bisect_right(self._events, self._moments[-1][0]):
-                standing = {}
-            failures = [failure for result in results if (failure := self._judge(result, period))]
-            if any(result.status != "invalid" for result in results):
-                known.add(sample)
-            if failures:
-                standing[sample] = CHECK_FAILED.finding(
-                    "warning", sample_id=results[0].sample_id, measured_at=results[0].measured_at, failure=failures[0]
-                )
-            else:
-                # An ID that never gave a value may be a slip of the keyboard, which nobody will scan again.
-                standing = {other: text for other, text in standing.items() if other != sample and other in known}
-            self._moments.append(moment)
-            self._failures.append(list(standing.values()))
-        self._standing = standing
+            self.series.setdefault(key, empty).points.append(point)
+        return verdict
 
-    def findings_at(self, moment: Moment) -> list[Finding]:
-        """What stands against a result that was measured then."""
-        index, hours = bisect_right(self._moments, moment), self._rules.every_hours
-        problems = list(self._failures[index - 1]) if index else []
-        if hours and not index:
-            problems.append(CHECK_OVERDUE.finding("warning", since="none has been scanned"))
-        elif hours and moment[0] - self._moments[index - 1][0] > 3600 * hours:
-            problems.append(CHECK_OVERDUE.finding("warning", since=f"none was scanned for over {hours:g} h"))
-        return problems
+    def _fail(self, key: CheckKey, entry: Entry, verdict: Verdict) -> None:
+        result = entry.result
+        standing = self.failures.get(key)
+        has_numbers = verdict.value is not None and verdict.expected is not None
+        self.failures[key] = Doubt(
+            code=CHECK_FAILED.code,
+            instrument=result.instrument,
+            product=result.product,
+            property=result.property,
+            model=result.model,
+            transfer=result.transfer,
+            correction=result.correction,
+            since=standing.since if standing else result.measured_at,
+            first_scan=standing.first_scan if standing else entry.measurement,
+            bias=(verdict.expected or 0) - (verdict.value or 0) if has_numbers else None,
+            half_width=entry.half_width(),
+            unit=result.unit,
+            facts={"sample_id": result.sample_id, "failure": verdict.failure},
+        )
 
-    @property
-    def latest(self) -> Moment | None:
-        """When the last check sample was scanned."""
-        return self._moments[-1] if self._moments else None
-
-    def _judge(self, result: Result, period: int) -> str | None:
-        """Add the result to its series. Return why it fails, if it does."""
-        value, key = result.estimate, (result.product, result.sample_id.casefold(), result.property)
-        if isinstance(value, str):
-            return f"{result.property} is invalid" if result.status == "invalid" else None
-        baseline = self._baselines.setdefault((*key, period, result.model, result.transfer, result.correction), [])
-        expected, factor = self._reference(key), OF_REFERENCE
-        if expected is None:
-            expected, factor = fmean(baseline) if baseline else None, OF_BASELINE
-        tolerance = self._rules.tolerances.get(result.product, {}).get(result.property)
-        if tolerance is None and (half := half_width(result)):
-            tolerance = factor * half
-        failure = None
-        if value is None or result.status == "invalid":
-            value, failure = None, f"{result.property} is invalid"
-        elif expected is not None and tolerance is not None and abs(value - expected) > tolerance:
-            failure = f"{result.property} is {value:.4g}, not {expected:.4g} +/- {tolerance:.2g}"
-        elif len(baseline) < BASELINE_SCANS:
-            baseline.append(value)
-        expected = value if expected is None else expected
-        if key not in self.series:
-            self.series[key] = CheckSeries(
-                result.instrument, result.product, result.sample_id, result.property, result.unit
+    def _end_failure(self, key: CheckKey, ending: Ending, end: Moment, ended_by: int | None = None) -> None:
+        failure = self.failures.pop(key, None)
+        if failure:
+            self.ended_failures.append(
+                failure._replace(ending=ending, until=end[0], end_scan=end[1], ended_by=ended_by)
             )
-        point = CheckPoint(result.result_id, result.measured_at, value, expected, tolerance, bool(failure), period)
-        self.series[key].points.append(point)
-        return failure
 
-    def _reference(self, key: tuple[str, str, str]) -> float | None:
+    def _reference(self, key: CheckKey) -> float | None:
         if key not in self._references:
-            self._references[key] = check_sample_value(self._store, *key)
-        return self._references[key]
+            self._references[key] = check_sample_reference(self._store, *key)
+        reference = self._references[key]
+        return reference.value if reference and seconds(reference.imported_at) > self.accepted_at else None

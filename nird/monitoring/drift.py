@@ -112,6 +112,19 @@ def judge(
     )
 
 
+def correction_line(
+    reference: Vector, predicted: Vector, expected: float, has_slope: bool
+) -> tuple[float, float] | None:
+    """The slope and bias that correct these predictions, strays left out. None if no line would mend them."""
+    is_kept = _is_near_median(reference - predicted, expected)
+    if is_kept.sum() < FEWEST:
+        return None
+    if not has_slope:
+        return 1.0, float((reference - predicted)[is_kept].mean())
+    slope, intercept = statistics.fit_line(reference[is_kept], predicted[is_kept])
+    return (slope, intercept) if _LOWEST_SLOPE <= slope <= _HIGHEST_SLOPE else None
+
+
 def _state(findings: Sequence[Signal], *, has_enough_samples: bool) -> State:
     if any(finding.level == "alarm" for finding in findings):
         return "alarm"

@@ -183,7 +183,7 @@ def _notes_on_doubtful_joins(joins: Sequence[Joined], now: datetime) -> Iterator
             respelled[sample_id] = f"{sample_id} = {scans[0].sample_id}"
         if _is_late(value, scans[-1], now):
             late[sample_id] = f"{sample_id} ({day_of(scans[-1])})"
-        if all(scan.status == "invalid" for scan in scans):
+        if not any(scan.is_usable for scan in scans):
             invalid[sample_id] = sample_id
     for text, samples in (
         ("joined IDs that differ only in letter case or leading zeros", respelled),
@@ -211,7 +211,7 @@ def _chart(store: Ledger, joins: Sequence[Joined], now: datetime) -> None:
     for value, _, scans, _ in (*joins, *earlier_joins):
         if value.value is None:
             continue
-        latest_by_instrument = {scan.instrument: scan for scan in scans if scan.status != "invalid"}
+        latest_by_instrument = {scan.instrument: scan for scan in scans if scan.is_usable}
         for scan in latest_by_instrument.values():
             rows.append(ChartedReference(scan.instrument, scan.product, scan.property, scan.measured, value.id))
     chart_references(store, rows)

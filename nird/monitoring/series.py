@@ -1,7 +1,6 @@
 """Each instrument, product and property beside the laboratory's values."""
 
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,17 +9,17 @@ import numpy as np
 from nird.files.artifacts import load_model
 from nird.model.model import Model
 from nird.monitoring.drift import Judgement, judge
-from nird.monitoring.joins import join, seconds
+from nird.monitoring.joins import join
+from nird.monitoring.periods import Periods
 from nird.monitoring.statistics import ACTION_LINE_SEPS, FEWEST, WARNING_CHANCE, WARNING_LINE_SEPS, run_rules, student
 from nird.store import StoreReader
-from nird.store.decisions import NO_CHANGE, stored_corrections, stored_events
+from nird.store.decisions import NO_CHANGE, stored_corrections
 from nird.store.references import Reference, references_for_charts
 from nird.store.series import Scanned, SeriesKey, SeriesSetup, series_setups
 from nird.store.setups import artifact_bytes
 
 POINTS = 60  # of a chart
 NEWEST_VALUES = 1000  # always joined afresh, since their scans may have come after the last import
-_TIME_ROUNDING_SECONDS = 0.0005  # SQLite's times are good to a millisecond
 
 Pairs = dict[int, tuple[Reference, Scanned]]  # by measurement
 Line = tuple[float, float]  # a correction's slope and bias
@@ -38,6 +37,7 @@ class Point:
     predicted: float
     error: float
     violations: tuple[str, ...]
+    measurements: tuple[int, ...]  # of its scans
 
 
 @dataclass(frozen=True)
@@ -60,23 +60,35 @@ class Series(Judgement):
     model: str
     transfer: str
     correction: str  # the number of the one in force
-    since: str  # the event that began the period, if any
+    since: str  # the event or the accepted baseline that began the period, if any
     event: str
     points: list[Point]  # oldest first
     limits: Limits | None
     offset_on: Scope = ""  # which instruments share its bias, if that fails its test
 
+    def tested_points(self) -> list[Point]:
+        """Those that the tests and the proposal are of."""
+        return self.points[len(self.points) - self.n :]
+
 
 def series(store: StoreReader, instrument: str | None = None) -> list[Series]:
     """Every series that has results, over its current model, transfer, correction and period."""
-    setups = series_setups(store)
-    pairs = _pairs(store, list(setups))
-    fingerprints = {setups[key].model for key in pairs}
-    models = {fingerprint: load_model(artifact_bytes(store, fingerprint)) for fingerprint in fingerprints}
-    charts = [_series(store, key, setup, pairs.get(key, {}), models.get(setup.model)) for key, setup in setups.items()]
+    charts = charts_under(store, series_setups(store))
     # Other instruments are judged too, since they show whose offset it is.
     wanted = [chart for chart in charts if instrument in (None, chart.instrument)]
     return [replace(chart, offset_on=_offset_scope(chart, charts)) for chart in wanted]
+
+
+def charts_under(store: StoreReader, setups: Mapping[SeriesKey, SeriesSetup]) -> list[Series]:
+    """These series, each over the results of the setup that is given."""
+    pairs = _pairs(store, list(setups))
+    fingerprints = {setups[key].model for key in pairs}
+    models = {fingerprint: load_model(artifact_bytes(store, fingerprint)) for fingerprint in fingerprints}
+    periods = {instrument: Periods(store, instrument) for instrument in {key[0] for key in setups}}
+    return [
+        _series(store, key, setup, pairs.get(key, {}), models.get(setup.model), periods[key[0]])
+        for key, setup in setups.items()
+    ]
 
 
 def _pairs(store: StoreReader, keys: Sequence[SeriesKey]) -> dict[SeriesKey, Pairs]:
@@ -92,17 +104,20 @@ def _pairs(store: StoreReader, keys: Sequence[SeriesKey]) -> dict[SeriesKey, Pai
     return {key: found for key, found in pairs.items() if found}
 
 
-def _series(store: StoreReader, key: SeriesKey, setup: SeriesSetup, pairs: Pairs, model: Model | None) -> Series:
+def _series(
+    store: StoreReader, key: SeriesKey, setup: SeriesSetup, pairs: Pairs, model: Model | None, periods: Periods
+) -> Series:
     instrument, product, name = key
 
     # Step 1: the correction in force, and the event that began the period.
     lines = _correction_lines(store, key, setup)
     correction_number, applied = list(lines.items())[-1]
-    since, event = _latest_event(store, instrument)
+    since, event = periods.start()
 
     # Step 2: the newest samples that were scanned under these.
     same_corrections = {number for number, line in lines.items() if line == applied}
-    samples = _comparable_samples(pairs, setup, same_corrections, since, model)
+    in_period = {number: pair for number, pair in pairs.items() if periods.counts(pair[1])}
+    samples = _comparable_samples(in_period, setup, same_corrections, model)
     charted = list(samples.items())[-POINTS:]
     first_scans = [scans[0] for _, scans in charted]
     reference = np.array([value.value for value, _ in charted], float)
@@ -133,7 +148,7 @@ def _series(store: StoreReader, key: SeriesKey, setup: SeriesSetup, pairs: Pairs
         correction="" if applied == NO_CHANGE else correction_number,
         since=since,
         event=event,
-        points=list(_points(first_scans, reference.tolist(), predicted.tolist(), violations)),
+        points=list(_points([scans for _, scans in charted], reference.tolist(), predicted.tolist(), violations)),
         limits=limits,
     )
 
@@ -149,27 +164,18 @@ def _correction_lines(store: StoreReader, key: SeriesKey, setup: SeriesSetup) ->
     return lines
 
 
-def _latest_event(store: StoreReader, instrument: str) -> tuple[str, str]:
-    """Its time and text, which are empty if nothing has happened yet."""
-    past_events = [event for event in stored_events(store, instrument) if seconds(event.at) <= time.time()]
-    if not past_events:
-        return "", ""
-    return past_events[-1].at, past_events[-1].text
-
-
 def _comparable_samples(
-    pairs: Pairs, setup: SeriesSetup, corrections: set[str], since: str, model: Model | None
+    pairs: Pairs, setup: SeriesSetup, corrections: set[str], model: Model | None
 ) -> dict[Reference, list[Scanned]]:
     """Each laboratory value with those of its scans that show how the instrument does now, oldest first."""
-    start = seconds(since) - _TIME_ROUNDING_SECONDS if since else -np.inf
     calibration_ids = set(model.calibration_ids if model else ())
     samples: dict[Reference, list[Scanned]] = {}
     for value, scan in sorted(pairs.values(), key=lambda pair: (pair[1].measured, pair[1].measurement)):
-        has_numbers = value.value is not None and scan.status != "invalid" and isinstance(scan.estimate, float | int)
+        has_numbers = value.value is not None and scan.is_usable and isinstance(scan.estimate, float | int)
         has_setup = scan.model == setup.model and scan.transfer == setup.transfer and scan.correction in corrections
         # A scan that was replayed through a model fitted to it would flatter that model.
         was_fitted = scan.revision and scan.sample_id in calibration_ids
-        if has_numbers and has_setup and scan.measured >= start and not was_fitted:
+        if has_numbers and has_setup and not was_fitted:
             samples.setdefault(value, []).append(scan)
     return samples
 
@@ -179,9 +185,10 @@ def _mean_estimate(scans: Sequence[Scanned]) -> float:
 
 
 def _points(
-    scans: list[Scanned], reference: list[float], predicted: list[float], violations: Sequence[tuple[str, ...]]
+    samples: list[list[Scanned]], reference: list[float], predicted: list[float], violations: Sequence[tuple[str, ...]]
 ) -> Iterator[Point]:
-    for scan, value, estimate, broken in zip(scans, reference, predicted, violations, strict=True):
+    for scans, value, estimate, broken in zip(samples, reference, predicted, violations, strict=True):
+        scan = scans[0]
         yield Point(
             time=scan.measured_at,
             sample_id=scan.sample_id,
@@ -190,6 +197,7 @@ def _points(
             predicted=estimate,
             error=value - estimate,
             violations=broken,
+            measurements=tuple(each.measurement for each in scans),
         )
 
 

@@ -85,6 +85,17 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
     return assessments
 
 
+def never_negative(model: Model) -> tuple[str, ...]:
+    """The properties of which no reference value was negative."""
+    spectra = model.probes.spectra[:1]
+    names = []
+    for predictor, preprocessed in model.preprocess(spectra):
+        calibrated = predictor.assess(spectra, preprocessed, None).calibrated_range
+        if calibrated and calibrated.low >= 0:
+            names.append(predictor.name)
+    return tuple(names)
+
+
 def _assessment(
     evidence: Evidence, input_q: Vector, unanswered: Mask, findings: FindingsByRow, classes: tuple[str, ...]
 ) -> Assessment:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cached_property
 from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
@@ -12,11 +13,14 @@ from nird.data.alignment import align
 from nird.data.findings import Finding
 from nird.data.results import Result, with_verdict
 from nird.data.signatures import type_checked
-from nird.data.spectra import Scan, Spectra, Vector
+from nird.data.spectra import Matrix, Scan, Spectra, Vector
 from nird.errors import NirdError, about
 from nird.model.model import Model
 from nird.model.transfer import Transfer
 from nird.prediction.assessment import Assessment, assess
+from nird.prediction.batch_watch import BatchWatch, is_watched
+from nird.prediction.changes import FEWEST_SCANS
+from nird.prediction.watch import Watch
 
 # Spectra assessed together: enough to share the overhead, few enough to stay in the processor's cache.
 BATCH = 256
@@ -33,12 +37,21 @@ class Measurement(NamedTuple):
     values_digest: bytes
     spectrum: Vector
 
+    def compact_spectrum(self) -> bytes:
+        """As float32, which is ample for the instrument watch."""
+        with np.errstate(over="ignore"):
+            return self.spectrum.astype(np.float32).tobytes()
+
 
 class Prediction(NamedTuple):
     """What a model gives for one spectrum: for each property, a result and the findings behind its status."""
 
     results: Sequence[Result]
     findings: Sequence[tuple[Finding, ...]]
+
+    def is_watched(self) -> bool:
+        """Whether the spectrum is sound enough for the instrument watch."""
+        return is_watched(self.findings, self.results[0].input_q)
 
 
 class Pipeline:
@@ -49,7 +62,12 @@ class Pipeline:
             transfer.require_model(model)
         self.model = model
         self.transfer = transfer
-        self._fingerprints = (model.fingerprint, transfer.fingerprint if transfer else "none")
+        self.fingerprints = (model.fingerprint, transfer.fingerprint if transfer else "none")
+
+    @cached_property
+    def watch(self) -> Watch | None:
+        """The instrument watch, if this model can have one."""
+        return Watch.of(self.model, self.transfer)
 
     def align(self, spectra: Spectra, instrument: str = "", product: str = "") -> list[Measurement]:
         """Bring spectra onto the model's axis, or raise `DataError` if they do not cover it."""
@@ -68,21 +86,20 @@ class Pipeline:
         """Check, transfer and predict each measurement."""
         if not measurements:
             return []
-        assessments = self._assess(measurements)
+        assessments = assess(self.model, self.transfer, spectra_of(measurements))
         results = self._results(measurements, assessments)
         rows = range(len(measurements))
         findings_by_property = [[assessment.findings.get(row, ()) for row in rows] for assessment in assessments]
         return list(map(Prediction, results, zip(*findings_by_property, strict=True)))
 
-    def batches(self, measurements: Sequence[Measurement]) -> Iterator[list[Result]]:
-        """The results alone, a batch of measurements at a time."""
-        for first in range(0, len(measurements), BATCH):
-            batch = measurements[first : first + BATCH]
-            yield list(chain.from_iterable(self._results(batch, self._assess(batch))))
+    def results(self, measurements: Sequence[Measurement]) -> list[Result]:
+        """A result for each measurement and property. The measurements are watched as one series of scans."""
+        return list(chain.from_iterable(self._batches(measurements, self._batch_watch(len(measurements)))))
 
     def stream(self, files: Iterable[Spectra | NirdError], instrument: str = "") -> Iterator[list[Result] | NirdError]:
-        """Results in batches, and an error in place of each file that cannot be used."""
+        """The same in batches, and an error in place of each file that cannot be used."""
         waiting: list[Measurement] = []
+        watch = None
         for spectra in files:
             try:
                 if isinstance(spectra, NirdError):
@@ -92,13 +109,23 @@ class Pipeline:
             except NirdError as error:
                 yield error
             if len(waiting) >= BATCH:
-                yield from self.batches(waiting)
+                watch = watch or self._batch_watch(len(waiting))
+                yield from self._batches(waiting, watch)
                 waiting = []
-        yield from self.batches(waiting)
+        yield from self._batches(waiting, watch or self._batch_watch(len(waiting)))
 
-    def _assess(self, measurements: Sequence[Measurement]) -> list[Assessment]:
-        spectra = np.array([measurement.spectrum for measurement in measurements])
-        return assess(self.model, self.transfer, spectra)
+    def _batch_watch(self, scans: int) -> BatchWatch | None:
+        watch = self.watch if scans >= FEWEST_SCANS else None
+        return BatchWatch(watch) if watch else None
+
+    def _batches(self, measurements: Sequence[Measurement], watch: BatchWatch | None) -> Iterator[list[Result]]:
+        for first in range(0, len(measurements), BATCH):
+            batch = measurements[first : first + BATCH]
+            spectra = spectra_of(batch)
+            assessments = assess(self.model, self.transfer, spectra)
+            if watch:
+                watch.add_findings(spectra, [measurement.sample_id for measurement in batch], assessments)
+            yield list(chain.from_iterable(self._results(batch, assessments)))
 
     def _results(
         self, measurements: Sequence[Measurement], assessments: Sequence[Assessment]
@@ -115,7 +142,7 @@ class Pipeline:
 
         by_property = []
         for predictor, assessment in zip(self.model.predictors, assessments, strict=True):
-            applied = ascii((predictor.name, *self._fingerprints)).encode()
+            applied = ascii((predictor.name, *self.fingerprints)).encode()
             estimates, lower, upper = assessment.estimate_columns()
             columns = (
                 [sha256(identity + applied).hexdigest()[:24] for identity in identities],
@@ -133,7 +160,7 @@ class Pipeline:
                 measured_at,
                 processed_at,
                 files,
-                *([fingerprint] * count for fingerprint in self._fingerprints),
+                *([fingerprint] * count for fingerprint in self.fingerprints),
                 *assessment.diagnostic_columns(),
                 *([default] * count for default in Result._field_defaults.values()),
             )
@@ -148,6 +175,8 @@ class Pipeline:
 def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instrument: str = "") -> list[Result]:
     """A result, with its interval and verdict, for each spectrum and property.
 
+    The spectra are taken for one instrument's, in the order measured, and are watched for a change of it.
+
     Parameters
     ----------
     model
@@ -161,7 +190,12 @@ def predict(model: Model, spectra: Spectra, *, transfer: Transfer | None, instru
     """
     pipeline = Pipeline(model, transfer)
     measurements = pipeline.align(spectra, instrument)
-    return list(chain.from_iterable(pipeline.batches(measurements)))
+    return pipeline.results(measurements)
+
+
+def spectra_of(measurements: Sequence[Measurement]) -> Matrix:
+    """Shape (measurements, points)."""
+    return np.array([measurement.spectrum for measurement in measurements])
 
 
 def digest_of(values: Vector) -> bytes:

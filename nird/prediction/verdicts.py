@@ -95,6 +95,8 @@ def _check_range(estimates: Vector, calibrated: CalibratedRange, findings: Findi
         beyond > EXTRAPOLATION * (high - low),
         lambda _, level: causes.OUT_OF_RANGE.finding(level, low=low, high=high),
     )
+    if low >= 0:
+        findings.add((estimates < 0) & (beyond <= 0), causes.NEGATIVE_VALUE.finding("warning"))
 
 
 def _check_class(fit: ClassFit, has_estimate: Mask, findings: FindingsByRow) -> None:

@@ -11,22 +11,23 @@ def check_entries(store: StoreReader, instrument: str) -> list[Entry]:
     return entries_where(store, f"sequence IN (SELECT sequence {_CHECKS}) AND {CURRENT}", instrument)
 
 
-def last_check_sequence(store: StoreReader, instrument: str) -> int | None:
-    """The sequence number of an instrument's newest result of a check scan."""
-    sql = "SELECT max(sequence) FROM results INDEXED BY latest_checks WHERE kind = 'check' AND instrument = ?"
-    sequence: int | None = store.query_value(sql, instrument)
-    return sequence
+def check_times(store: StoreReader, instrument: str, limit: int = -1) -> list[str]:
+    """When the last check scans that were stored had been measured, or all of them."""
+    sql = """SELECT measured_at FROM results INDEXED BY latest_checks WHERE kind = 'check' AND instrument = ?
+        ORDER BY sequence DESC LIMIT ?"""
+    return store.query_column(sql, instrument, limit)
 
 
 def check_chart_version(store: StoreReader, instrument: str) -> tuple[object, ...]:
     """Changes with all in the store that the charts of an instrument's check samples show."""
-    sql = f"""SELECT count(*), max(sequence), (SELECT max(id) FROM reference_values),
+    last_baseline = "(SELECT max(id) FROM baselines)" if store.knows_trust else "0"
+    sql = f"""SELECT count(*), max(sequence), (SELECT max(id) FROM reference_values), {last_baseline},
         (SELECT count(*) || ' ' || total(id) FROM events), (SELECT max(id) FROM corrections) {_CHECKS}"""
     return tuple(store.query(sql, instrument)[0])
 
 
 def saved_check_state(store: StoreReader, instrument: str) -> str | None:
-    """What `save_check_state` was last given. It is only a cache, and may be from an earlier release."""
+    """What `save_check_state` was last given. It is only a cache."""
     state: str | None = store.query_value("SELECT state FROM check_states WHERE instrument = ?", instrument)
     return state
 

@@ -47,6 +47,11 @@ class StoreReader:
         if not self.path.exists():
             raise DataError(f"{self.path} does not exist; no daemon has run on this state")
 
+    @property
+    def knows_trust(self) -> bool:
+        """False for a store of schema 1, which lacks the tables and columns of findings, doubts and baselines."""
+        return self.schema >= 2
+
     def copy_to(self, target: sqlite3.Connection) -> None:
         """Copy every page in one read transaction, which holds no writer up."""
         with self.lock:

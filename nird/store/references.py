@@ -70,13 +70,12 @@ def referenced_spellings(store: StoreReader, sample_ids: Iterable[str]) -> list[
     return store.query_column(sql, loose_ids(sample_ids))
 
 
-def check_sample_value(store: StoreReader, product: str, sample_id: str, name: str) -> float | None:
+def check_sample_reference(store: StoreReader, product: str, sample_id: str, name: str) -> Reference | None:
     """A check sample's latest value of a property. One that names the product goes before one that names none."""
-    sql = f"""SELECT value FROM reference_values WHERE current AND product COLLATE NOCASE IN (?1, '')
-        AND {LOOSE_ID} = ltrim(lower(?2), '0') AND sample_id = ?2 COLLATE NOCASE
-        AND property = ?3 COLLATE NOCASE ORDER BY product DESC, id DESC LIMIT 1"""
-    value: float | None = store.query_value(sql, product, sample_id, name)
-    return value
+    condition = f"""current AND product COLLATE NOCASE IN (?1, '') AND {LOOSE_ID} = ltrim(lower(?2), '0')
+        AND sample_id = ?2 COLLATE NOCASE AND property = ?3 COLLATE NOCASE"""
+    references = _references_where(store, condition, product, sample_id, name)
+    return max(references, key=lambda reference: (reference.product, reference.id), default=None)
 
 
 def chart_references(store: Ledger, charted: Iterable[ChartedReference]) -> None:

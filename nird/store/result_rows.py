@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from nird.data.findings import Finding
-from nird.data.results import COLUMNS, Result, codes_of
+from nird.data.findings import Finding, is_usable
+from nird.data.results import COLUMNS, Result, codes_of, half_width
 from nird.store.connection import StoreReader
 from nird.store.schema_1_findings import findings_in
 
@@ -15,8 +15,8 @@ CURRENT = """NOT EXISTS (SELECT 1 FROM results AS later INDEXED BY revisions WHE
     AND later.measurement = results.measurement AND later.property = results.property
     AND later.revision > results.revision)"""
 
-ENTRY_COLUMNS = ("measurement", "setup", *COLUMNS, "findings")
-_ADDED_IN_SCHEMA_2 = ("codes", "findings")
+ENTRY_COLUMNS = ("measurement", "setup", *COLUMNS, "findings", "half_width")
+_IN_SCHEMA_1 = {"codes": "''", "findings": "''", "half_width": "NULL", "origin": "NULL"}
 
 
 class Entry(NamedTuple):
@@ -26,19 +26,28 @@ class Entry(NamedTuple):
     setup: int
     result: Result
     findings: tuple[Finding, ...] = ()
+    kept_half_width: float | None = None  # of an interval that a verdict took away
+
+    def is_usable(self) -> bool:
+        """Whether its estimate counts in charts, checks, averages and corrections."""
+        return is_usable(self.findings, self.result.input_q)
+
+    def half_width(self) -> float | None:
+        """That of the result's interval, even if a doubt has taken it away."""
+        return self.kept_half_width or half_width(self.result)
 
 
 def selected(store: StoreReader, columns: Sequence[str]) -> str:
     """These columns for a SELECT, in a store of any schema."""
-    if store.schema < 2:
-        columns = ["''" if name in _ADDED_IN_SCHEMA_2 else name for name in columns]
+    if not store.knows_trust:
+        columns = [_IN_SCHEMA_1.get(name, name) for name in columns]
     return ", ".join(columns)
 
 
 def row_of(entry: Entry) -> tuple[Any, ...]:
     """The cells of `ENTRY_COLUMNS`."""
     findings = orjson.dumps(entry.findings, default=tuple).decode() if entry.findings else ""
-    return (entry.measurement, entry.setup, *entry.result, findings)
+    return (entry.measurement, entry.setup, *entry.result, findings, entry.kept_half_width)
 
 
 def result_of(cells: Sequence[Any]) -> Result:
@@ -51,12 +60,15 @@ def result_of(cells: Sequence[Any]) -> Result:
 
 def entry_of(cells: Sequence[Any]) -> Entry:
     """From the cells of `ENTRY_COLUMNS`."""
-    result = result_of(cells[2:-1])
-    if cells[-1]:
-        findings = tuple(map(Finding._make, orjson.loads(cells[-1])))
-    else:
-        findings = findings_in(result.reasons, result.status)
-    return Entry(cells[0], cells[1], result, findings)
+    result = result_of(cells[2:-2])
+    stored_findings, kept_half_width = cells[-2:]
+    findings = findings_of(stored_findings) or findings_in(result.reasons, result.status)
+    return Entry(cells[0], cells[1], result, findings, kept_half_width)
+
+
+def findings_of(cell: str) -> tuple[Finding, ...]:
+    """From the column `findings`."""
+    return tuple(map(Finding._make, orjson.loads(cell))) if cell else ()
 
 
 def entries_where(store: StoreReader, condition: str, *parameters: object) -> list[Entry]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nird.data.results import COLUMNS, Kind, Result
 from nird.store.connection import StoreReader, placeholders
-from nird.store.result_rows import CURRENT, result_of, selected
+from nird.store.result_rows import CURRENT, ENTRY_COLUMNS, Entry, entry_of, result_of, selected
 from nird.store.results import Span
 
 PAGE_ROWS = 2000
@@ -60,6 +60,17 @@ def result_pages(
     while page:
         yield page
         page, after = result_page(store, wanted, after, limit)
+
+
+def passing_entries(store: StoreReader, wanted: ResultFilter) -> Iterator[Entry]:
+    """Every entry that passes, in the order stored. It reads a page at a time."""
+    condition, parameters = _condition(wanted)
+    sql = f"""SELECT {selected(store, ENTRY_COLUMNS)}, sequence FROM results
+        WHERE {condition} AND sequence > ? ORDER BY sequence LIMIT {PAGE_ROWS}"""
+    rows = store.query(sql, *parameters, 0)
+    while rows:
+        yield from (entry_of(row[:-1]) for row in rows)
+        rows = store.query(sql, *parameters, rows[-1][-1])
 
 
 def newest_results(store: StoreReader, wanted: ResultFilter, limit: int, before: int = NEWEST) -> list[ListedResult]:

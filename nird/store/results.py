@@ -31,11 +31,7 @@ def entry_by_id(store: StoreReader, result_id: str) -> Entry | None:
 
 def current_entries(store: StoreReader, measurement: int, span: Span | None = None) -> list[Entry]:
     """A measurement's highest revision of each property."""
-    # There is no index on measurements, which would slow every backlog down. That on samples serves
-    # in its place, but is slow for an ID that very many measurements share.
-    by_sample = "sample_id = (SELECT sample_id FROM measurements WHERE id = ?1)"
-    indexed = "sequence BETWEEN ?2 AND ?3" if span else by_sample
-    originals = entries_where(store, f"{indexed} AND +measurement = ?1 AND revision = 0", measurement, *span or ())
+    originals = original_entries(store, measurement, span)
     revisions = entries_where(store, "measurement = ? AND revision > 0", measurement)
     return list({entry.result.property: entry for entry in originals + revisions}.values())
 
@@ -56,6 +52,30 @@ def last_result(store: StoreReader, instrument: str) -> LastResult | None:
     sql = "SELECT file, processed_at FROM results WHERE instrument = ? ORDER BY sequence DESC LIMIT 1"
     rows = store.query(sql, instrument)
     return LastResult._make(rows[0]) if rows else None
+
+
+def original_entries(store: StoreReader, measurement: int, span: Span | None = None) -> list[Entry]:
+    """A measurement's results as they first went out."""
+    # There is no index on measurements, which would slow every backlog down. That on samples serves
+    # in its place, but is slow for an ID that very many measurements share.
+    by_sample = "sample_id = (SELECT sample_id FROM measurements WHERE id = ?1)"
+    indexed = "sequence BETWEEN ?2 AND ?3" if span else by_sample
+    return entries_where(store, f"{indexed} AND +measurement = ?1 AND revision = 0", measurement, *span or ())
+
+
+def latest_scans(store: StoreReader, key: tuple[str, str, str], limit: int, end_scan: int | None = None) -> list[Entry]:
+    """The first results of a series' last routine scans before a measurement, in the order stored."""
+    condition = """sequence IN (SELECT sequence FROM results INDEXED BY results_by_series
+        WHERE instrument = ? AND product = ? AND property = ? AND kind IN ('sample', 'replicate') AND revision = 0
+        AND (?4 IS NULL OR measurement < ?4) ORDER BY sequence DESC LIMIT ?5)"""
+    return entries_where(store, condition, *key, end_scan, limit)
+
+
+def last_measured_at(store: StoreReader, instrument: str) -> str | None:
+    """The time of measurement of the last scan that an instrument stored."""
+    sql = "SELECT measured_at FROM results WHERE instrument = ? AND +revision = 0 ORDER BY sequence DESC LIMIT 1"
+    measured_at: str | None = store.query_value(sql, instrument)
+    return measured_at
 
 
 def stored_count(store: StoreReader) -> int:

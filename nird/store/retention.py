@@ -8,11 +8,15 @@ from pathlib import Path
 from nird.store.connection import Store, StoreReader
 from nird.store.outputs import active_outputs, output_position
 
-# The results that stay: those after number ?1, check scans, which later ones are compared with, and the
-# replicates of an average that stays or is yet to be made.
-KEPT = """(sequence > ?1 OR kind = 'check' OR measurement IN (
-    SELECT measurement FROM replicates WHERE average IS NULL
-    OR average IN (SELECT measurement FROM results WHERE sequence > ?1 AND kind = 'average')
+# A measurement stays whole or goes whole, and so does a set of replicates with its average. Else a replay would take
+# what is missing for new.
+_RECENT = "SELECT measurement FROM results WHERE sequence > ?1 UNION SELECT * FROM correction_measurements"
+_RECENT_SETS = f"SELECT average FROM replicates WHERE average IN ({_RECENT}) OR measurement IN ({_RECENT})"
+# What stays: measurements with a result after number ?1, the scans behind corrections, check scans, which later ones
+# are compared with, and sets that wait for their average.
+KEPT = f"""(kind = 'check' OR measurement IN (
+    {_RECENT} UNION SELECT average FROM ({_RECENT_SETS}) WHERE average IS NOT NULL
+    UNION SELECT measurement FROM replicates WHERE average IS NULL OR average IN ({_RECENT_SETS})
 ))"""
 # A file that grew is stored as a chain, each link of which needs those before it.
 UNNEEDED_SOURCES = f"""FROM sources WHERE id NOT IN (
@@ -53,6 +57,8 @@ def prune(state_dir: Path, before: datetime, outputs: Collection[str], *, confir
 
 
 def _survey(store: StoreReader, before: datetime, outputs: Collection[str]) -> Pruning:
+    behind_corrections = "measurement FROM correction_scans" if store.knows_trust else "0"
+    store.query(f"CREATE TEMP VIEW IF NOT EXISTS correction_measurements AS SELECT {behind_corrections}")
     # Only an unbroken run from the start, so that a wrong clock drops no more.
     [(last_old,)] = store.query(
         """SELECT coalesce(

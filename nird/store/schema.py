@@ -141,6 +141,50 @@ MIGRATIONS = (
     ALTER TABLE results ADD findings TEXT NOT NULL DEFAULT '';
     -- Each of its rows stands in the reasons of the measurement's results too.
     DROP TABLE faults;
+    -- That of the interval, where a doubt has taken the interval away.
+    ALTER TABLE results ADD half_width REAL;
+
+    -- The setups that each instrument's daemon applies. `transfer` is as in results.
+    CREATE TABLE setups_in_use (
+        instrument TEXT NOT NULL, product TEXT NOT NULL, model TEXT NOT NULL, transfer TEXT NOT NULL,
+        after_sequence INTEGER NOT NULL,
+        PRIMARY KEY (instrument, product, model, transfer)
+    ) WITHOUT ROWID;
+
+    -- The state of trust, and its history. The columns are explained in store/doubts.py.
+    CREATE TABLE doubts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, code TEXT NOT NULL,
+        instrument TEXT NOT NULL, product TEXT NOT NULL, property TEXT NOT NULL,
+        model TEXT NOT NULL, transfer TEXT NOT NULL, correction TEXT NOT NULL,
+        since TEXT NOT NULL, first_scan INTEGER, bias REAL, half_width REAL, unit TEXT NOT NULL, facts TEXT NOT NULL,
+        ending TEXT NOT NULL, until REAL, end_scan INTEGER, ended_by INTEGER
+    );
+    CREATE INDEX doubts_by_instrument ON doubts (instrument);
+
+    -- The last run of scans under each setup in use, on the model's axis, as float32.
+    CREATE TABLE watched_scans (
+        measurement INTEGER NOT NULL, measured_at TEXT NOT NULL,
+        instrument TEXT NOT NULL, product TEXT NOT NULL, model TEXT NOT NULL, transfer TEXT NOT NULL,
+        spectrum BLOB NOT NULL
+    );
+    CREATE INDEX watched_scans_by_setup ON watched_scans (instrument, product, model, transfer, measurement);
+
+    -- States of an instrument that are known to be right. The columns are explained in store/baselines.py.
+    CREATE TABLE baselines (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL,
+        instrument TEXT NOT NULL, product TEXT NOT NULL, property TEXT NOT NULL,
+        model TEXT NOT NULL, transfer TEXT NOT NULL, correction TEXT NOT NULL,
+        at TEXT NOT NULL, note TEXT NOT NULL, after_scan INTEGER NOT NULL, after_time REAL NOT NULL,
+        scans INTEGER NOT NULL, spectrum BLOB NOT NULL
+    );
+    CREATE INDEX baselines_by_instrument ON baselines (instrument);
+
+    -- The accepted correction that this one was worked out again from, and the scans behind an accepted one.
+    ALTER TABLE corrections ADD origin INTEGER;
+    CREATE TABLE correction_scans (
+        correction INTEGER NOT NULL, measurement INTEGER NOT NULL, PRIMARY KEY (correction, measurement)
+    ) WITHOUT ROWID;
+    DELETE FROM check_states;
     """,
 )
 SCHEMA = len(MIGRATIONS)

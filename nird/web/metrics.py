@@ -28,7 +28,8 @@ GAUGES = {
         ("behind_seconds", "behind_seconds", "The age of the oldest of them."),
     ],
 }
-CHART_LABELS = ("instrument", "product", "property", "check_sample")
+SERIES_LABELS = ("instrument", "product", "property")
+CHART_LABELS = (*SERIES_LABELS, "check_sample")
 
 
 class _LabCollector(Collector):
@@ -43,6 +44,7 @@ class _LabCollector(Collector):
             yield CounterMetricFamily("nird_results_total", "Results ever stored.", stored_count(store))
         yield from _status_gauges("instrument", status.instruments)
         yield from _status_gauges("output", status.outputs)
+        yield from _trust_gauges(status.instruments)
         yield _alarm_gauge(self._dashboard.charts())
 
 
@@ -54,6 +56,18 @@ def _status_gauges(kind: str, statuses: Sequence[InstrumentStatus | OutputStatus
             if value is not None:
                 family.add_metric([status.name], value)
         yield family
+
+
+def _trust_gauges(instruments: Sequence[InstrumentStatus]) -> Iterable[Metric]:
+    trusted = GaugeMetricFamily("nird_trusted", "1 if no doubt stands against it.", labels=SERIES_LABELS)
+    bias = GaugeMetricFamily("nird_estimated_bias", "True minus predicted, while in doubt.", labels=SERIES_LABELS)
+    for instrument in instruments:
+        for trust in instrument.trust:
+            labels = [instrument.name, trust.product, trust.property]
+            trusted.add_metric(labels, trust.state == "ok")
+            if trust.bias is not None:
+                bias.add_metric(labels, trust.bias)
+    return trusted, bias
 
 
 def _alarm_gauge(charts: Iterable[Chart]) -> Metric:

@@ -53,7 +53,8 @@ def test_a_correction_a_replay_and_a_trace_beside_a_running_daemon(bench, simula
     revised = bench.results(current=True)
     assert bench.results() == before + revised
     assert [(each.revision, each.correction) for each in revised] == [(1, "")] * 3
-    assert (revised[2].value, revised[2].reasons) == (None, before[2].reasons)
+    assert [each.codes for each in revised] == ["", "correction_lost", "repeated_values correction_lost"]
+    assert revised[2].reasons.startswith(before[2].reasons)
     until(lambda: len({row["result_id"] for row in bench.delivered()}) == 6)
     assert [row["revision"] for row in rows(bench.run("results").stdout)] == ["1"] * 3
     bench.stop()

@@ -1,4 +1,5 @@
 from concurrent.futures import Future
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +14,7 @@ from nird.store.result_search import result_page
 from nird.store.sources import source_bytes
 
 ROUTE = Route(product="", model="", transfer=None, setup=1)
+UNWATCHED = SimpleNamespace(pipeline=lambda *_: SimpleNamespace(watch=None))
 
 
 @pytest.fixture
@@ -23,7 +25,9 @@ def store(tmp_path):
 
 def record(store, path, data, *spectra, instrument="a", measured_at="2026-03-01T12:00:00+02:00"):
     """Store a file. Each spectrum is a sample ID and the bytes that stand for its values."""
-    blank = Result(*[""] * len(COLUMNS))._replace(instrument=instrument, measured_at=measured_at, status="ok")
+    blank = Result(*[""] * len(COLUMNS))._replace(
+        instrument=instrument, measured_at=measured_at, status="ok", lower=None
+    )
     predicted = []
     for row, (name, values) in enumerate(spectra):
         prediction = Prediction([blank._replace(sample_id=name, value=1.5)], [()])
@@ -31,7 +35,9 @@ def record(store, path, data, *spectra, instrument="a", measured_at="2026-03-01T
     job = Future()
     job.set_result([Outcome("done", "", predicted)])
     plan = Plan(instrument, "", ReadSettings(), None, 1, (ROUTE,), None, (), None, None)
-    _, entries = process_files(plan, [(Snapshot(path, b"s", 0, data), None)], lambda *_: job, store).complete()
+    _, entries = process_files(
+        plan, [(Snapshot(path, b"s", 0, data), None)], lambda *_: job, store, UNWATCHED
+    ).complete()
     return [entry.result for entry in entries]
 
 

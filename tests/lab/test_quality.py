@@ -18,12 +18,11 @@ from nird.errors import ConfigError
 from nird.lab.finish import reported
 from nird.lab.loader import prepare
 from nird.lab.plans import Rules
-from nird.monitoring.check_samples import CheckHistory, CheckRules, check_series
+from nird.monitoring.check_samples import check_series
 from nird.plugin_api.registry import Registry
-from nird.store import Ledger, Store, StoreReader
+from nird.store import Ledger, StoreReader
 from nird.store.result_rows import Entry
 from nird.store.result_search import ResultFilter
-from nird.store.results import insert_results
 from nird.store.retention import prune
 from tests.audit.test_audit import another_model
 from tests.bench import until
@@ -96,11 +95,11 @@ def test_check_samples_warn_of_later_results_and_stay_out_of_production(bench, s
     with Ledger(config.state_dir) as store:
         between = datetime.fromtimestamp(time.time() - 3600 * 40).astimezone().isoformat()
         store.query("INSERT INTO events (instrument, at, text) VALUES ('a', ?, 'new lamp')", between)
-        assert failures() == [False, False, False, True, True]
+        assert failures() == [False, False, True, False, True]
         (bench.folder / "lab.csv").write_text(f"sample_id,{series.property}\nchk,{series.points[2].value}\n")
         run("reference", "import", bench.folder / "lab.csv", "--config", bench.config)
         assert failures() == [True, True, False, True, True]
-        bench.configure(a={"properties": {series.property: {"check_tolerance": 50}}})
+        bench.configure(a={"checks": {"pattern": "chk*"}, "properties": {series.property: {"check_tolerance": 50}}})
         assert failures() == [False, False, False, False, True]
 
 
@@ -162,44 +161,3 @@ def test_wrong_settings_are_named(bench, keys, message):
     bench.configure(a=keys)
     with pytest.raises(ConfigError, match=message):
         prepare(bench.config)
-
-
-def test_saved_check_states_give_the_verdicts_of_the_whole_history(tmp_path, predicted, monkeypatch):
-    monkeypatch.setattr("nird.monitoring.check_samples.SAVED_SCANS", 5)
-    random, resumed, failing = np.random.default_rng(0), 0, 0
-    rules, name = CheckRules(3, {}), predicted[0].property
-
-    def at(hour):
-        return datetime.fromtimestamp(1e9 + 3600 * hour).astimezone().isoformat()
-
-    with Store(tmp_path) as store:
-        store.query("PRAGMA synchronous = OFF")
-        for number in range(300):
-            if number % 70 == 69:
-                store.query("INSERT INTO events (instrument, at, text) VALUES ('a', ?, '')", at(number - 9))
-            if number == 100:
-                sql = "INSERT INTO reference_values VALUES (NULL, 'A', '', ?, 11, '', '', '', 1, '', '')"
-                store.query(sql, name)
-            if number == 200:
-                rules = CheckRules(3, {"": {name: 2.0}})
-            result = predicted[0]._replace(
-                instrument="a",
-                kind="check",
-                sample_id=str(random.choice(["A", "a", "B", f"typo{number}"])),
-                estimate=random.normal(10, 1),
-                lower=9.0,
-                upper=11.0,
-                status="invalid" if random.random() < 0.2 else "ok",
-                measured_at=at(number - 6.5 * (random.random() < 0.1)),
-            )
-            new, since = [Entry(number, 1, result)], (1e9 + 3600 * (number - random.integers(7)), 0)
-            quick, whole = CheckHistory(store, "a", rules, new, since), CheckHistory(store, "a", rules, new)
-            for hours in range(12):
-                moment = (since[0] + 3600 * hours, 999)
-                assert quick.findings_at(moment) == whole.findings_at(moment)
-            resumed += sum(len(each.points) for each in quick.series.values()) == 1
-            failing += any(each.code == "check_failed" for each in quick.findings_at(moment))
-            insert_results(store, new)
-            quick.save(store)
-    assert resumed > 150
-    assert 30 < failing < 290

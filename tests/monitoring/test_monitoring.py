@@ -9,7 +9,7 @@ import nird
 from nird.data.results import COLUMNS, Result
 from nird.data.simulation import simulate
 from nird.files.artifacts import dumps
-from nird.monitoring import decisions, statistics
+from nird.monitoring import statistics
 from nird.monitoring.drift import judge
 from nird.monitoring.joins import join
 from nird.monitoring.reference_import import import_references
@@ -17,6 +17,8 @@ from nird.monitoring.series import series
 from nird.store import Store
 from nird.store.references import all_references
 from nird.store.setups import add_artifact
+from nird.trust.corrections import correction_fates
+from nird.trust.decisions import Decisions
 from tests.support import run
 
 NOW = datetime.now().astimezone()
@@ -196,12 +198,14 @@ def test_scope_corrections_and_events(lab, monkeypatch):
             lab.scan(f"s{number}", 10 + number + (-1) ** number / 10, days_ago=2, instrument=instrument)
     lab.report("id,protein\n" + "".join(f"s{number},{11.0 + number}\n" for number in range(12)))
     assert [each.offset_on for each in series(lab.store)] == ["all instruments"] * 2
-    assert decisions.accept(lab.store, "a", None, "Protein", "").bias == pytest.approx(1)
+    on_a, on_b = (Decisions(lab.store, nird.Registry(), name, None) for name in "ab")
+    monkeypatch.setattr("nird.trust.stored_scans._scans_by_value", lambda *_: {})  # these results have no spectra
+    assert on_a.accept_correction(None, "Protein").bias == pytest.approx(1)
     with pytest.raises(nird.DataError, match="no correction is proposed"):
-        decisions.accept(lab.store, "a", None, "protein", "")
-    decisions.withdraw(lab.store, "a", None, "protein", "")
-    assert list(decisions.correction_fates(lab.store).values()) == ["replaced", "withdrawal"]
-    decisions.add_event(lab.store, "b", "lamp changed", NOW - timedelta(days=1))
+        on_a.accept_correction(None, "protein")
+    on_a.withdraw_correction(None, "protein")
+    assert list(correction_fates(lab.store).values()) == ["replaced", "withdrawal"]
+    on_b.add_event("lamp changed", NOW - timedelta(days=1))
     assert [(each.n, each.state) for each in series(lab.store)] == [(12, "alarm"), (0, "too few")]
 
 

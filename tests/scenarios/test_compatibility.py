@@ -147,7 +147,8 @@ def test_a_store_keeps_its_history(lab, daemon_has_run):
     for name in ("reference", "correction", "event"):
         listed = json.loads(in_lab(lab, name, "list", "--json").stdout)
         assert_holds(listed, json.loads((lab / f"recorded/{name}.json").read_text()))
-    monitored = json.loads(in_lab(lab, "monitor", "--json").stdout)
+    # Its check sample failed, and the event that followed no longer clears that.
+    monitored = json.loads(in_lab(lab, "monitor", "--json", status=int(daemon_has_run)).stdout)
     assert_holds(monitored, json.loads((lab / "recorded/monitor.json").read_text()))
     with StoreReader(lab / "state") as store:
         registry = nird.Registry([lab / "plugins"])

@@ -54,7 +54,10 @@ def definitions(state):
 
 def test_an_upgrade_changes_no_row_and_gives_the_tables_of_a_new_store(state, tmp_path):
     with StoreReader(state) as old:
-        tables = set(old.query_column("SELECT name FROM sqlite_schema WHERE type = 'table'")) - {"faults"}
+        tables = set(old.query_column("SELECT name FROM sqlite_schema WHERE type = 'table'")) - {
+            "faults",
+            "check_states",
+        }
         before = {table: old.query(f"SELECT * FROM {table}") for table in tables}
         faults = old.query("SELECT measurement, reason FROM faults")
         results = result_page(old)

@@ -16,7 +16,8 @@ from pathlib import Path
 from nird.daemon.workers.orders import Order
 from nird.errors import DataError
 from nird.lab.outcomes import reason_for
-from nird.lab.workbench import StoredPipelines
+from nird.lab.workbench import workbench_for
+from nird.monitoring.archive import Archive
 from nird.plugin_api.registry import Registry
 from nird.store import StoreReader
 
@@ -27,13 +28,13 @@ PR_SET_PDEATHSIG = 1
 def serve(connection: Connection) -> None:
     """Answer orders until the connection ends."""
     state_dir, plugin_dirs = connection.recv()
-    pipelines = StoredPipelines(StoreReader(state_dir), Registry(plugin_dirs))
+    archive = Archive(StoreReader(state_dir), Registry(plugin_dirs))
     gc.freeze()
     connection.send(None)
     while True:
         order: Order = connection.recv()
         try:
-            workbench = pipelines.workbench(order.plan)
+            workbench = workbench_for(order.plan, archive)
         except Exception as error:
             connection.send(DataError(reason_for(error)))
             continue

@@ -1,0 +1,54 @@
+"""The results that went out with a value while the instrument was, as is now known, not to be trusted."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nird.data.findings import INSTRUMENT_CHANGED
+from nird.data.results import PRODUCTION, Result
+from nird.monitoring.joins import seconds
+from nird.store import StoreReader
+from nird.store.decisions import stored_corrections
+from nird.store.doubts import Doubt, all_doubts
+from nird.store.result_search import ResultFilter, passing_entries
+from nird.trust.doubts import concerns, covers
+
+
+class Recalled(NamedTuple):
+    """A result, and the doubts against it."""
+
+    result: Result
+    doubts: list[str]  # their codes
+    since: str  # when the first of them began
+    bias: float | None  # the largest estimate of true minus reported
+
+
+def results_to_recall(store: StoreReader, instrument: str, wanted: ResultFilter) -> Iterator[Recalled]:
+    """Those that pass the filter, in the order sent. One that a replay has since judged afresh is left out."""
+    doubts = [doubt for doubt in all_doubts(store, instrument) if doubt.ending != "refuted"]
+    if not doubts:
+        return
+    in_force = {str(each.id): each.number_in_force() for each in stored_corrections(store, instrument)}
+    for entry in passing_entries(store, wanted._replace(instrument=instrument, kinds=PRODUCTION, current=True)):
+        result = entry.result
+        time = seconds(result.measured_at)
+        applied = (result.model, result.transfer, in_force.get(result.correction, ""))
+        against = [
+            doubt
+            for doubt in doubts
+            if concerns(doubt, result) and covers(doubt, time, entry.measurement) and _holds_for(doubt, result, applied)
+        ]
+        if against and result.value is not None:
+            own = [doubt for doubt in against if (doubt.product, doubt.property) == (result.product, result.property)]
+            yield Recalled(
+                result=result,
+                doubts=list(dict.fromkeys(doubt.code for doubt in against)),
+                since=min((doubt.since for doubt in against), key=seconds),
+                bias=max((doubt.bias for doubt in own if doubt.bias is not None), key=abs, default=None),
+            )
+
+
+def _holds_for(doubt: Doubt, result: Result, applied: tuple[str, str, str]) -> bool:
+    is_same_setup = applied == (doubt.model, doubt.transfer, doubt.correction)
+    if doubt.code == INSTRUMENT_CHANGED.code:
+        return is_same_setup
+    return is_same_setup or not result.revision or doubt.code in result.codes.split()
