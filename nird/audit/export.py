@@ -9,10 +9,11 @@ import numpy as np
 from nird.data.alignment import align
 from nird.data.results import csv_cell
 from nird.data.spectra import Spectra
+from nird.data.units import same_unit
 from nird.errors import DataError, UsageError, about, listed, unknown
 from nird.files.wide_csv import write_spectra
 from nird.monitoring.archive import Archive
-from nird.monitoring.joins import day_of, join, same_unit
+from nird.monitoring.joins import day_of, join
 from nird.plugin_api.registry import Registry
 from nird.store import StoreReader
 from nird.store.references import Reference, all_references

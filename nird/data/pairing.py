@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nird.data.spectra import Matrix, References, Spectra, ids_where, rows_by_id
+from nird.data.units import same_unit
 from nird.errors import DataError, listed, unknown
 
 Table = Spectra | References
@@ -90,6 +91,15 @@ def require_column(name: str, references: References) -> str:
     if name in references.texts:
         raise DataError(f'the reference column "{name}" does not hold numbers')
     raise DataError(unknown("property", name, references.values))
+
+
+def require_units(references: References, model_units: Mapping[str, str]) -> None:
+    """Raise `DataError` if a column states another unit or basis than the model's property of that name."""
+    for name, model_unit in model_units.items():
+        column = find_column(name, references)
+        unit = references.units.get(column, "") if column else ""
+        if not same_unit(unit, model_unit):
+            raise DataError(f"the reference {column} is in {unit}, but the model's is in {model_unit}; convert it")
 
 
 def text_column(name: str, references: References) -> str:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from nird.data.pairing import respellings
+from nird.data.units import same_unit
 from nird.errors import listed
 from nird.store import StoreReader
 from nird.store.references import Reference, referenced_spellings
@@ -17,7 +18,6 @@ NEAR_DATE_DAYS = 14  # between a value's date and its scan
 WAITING_DAYS = 30  # for the scan of a value without a date
 
 _ANY_PROPERTY = ""
-_UNIT_SYNONYMS = {"percent": "%", "pct": "%", "g/100g": "%", "%w/w": "%", "%m/m": "%", "ppm": "mg/kg"}
 
 
 class Joined(NamedTuple):
@@ -58,11 +58,6 @@ def join(store: StoreReader, values: Sequence[Reference], *, any_property: bool 
             yield Joined(value, "unmatched", why="no scan yet")
 
 
-def same_unit(one: str, other: str) -> bool:
-    """Whether two spellings mean one unit. True also where either is not stated."""
-    return one == other or not (one and other) or _plain_unit(one) == _plain_unit(other)
-
-
 @lru_cache(4096)
 def seconds(time: str) -> float:
     """An ISO 8601 time as seconds since 1970."""
@@ -77,11 +72,6 @@ def day_of(scan: Scanned) -> str:
 def end_of_waiting(value: Reference) -> float:
     """The time after which no scan belongs to a value without a date, in seconds since 1970."""
     return seconds(value.imported_at) + WAITING_DAYS * SECONDS_PER_DAY
-
-
-def _plain_unit(unit: str) -> str:
-    plain = unit.casefold().replace(" ", "")
-    return _UNIT_SYNONYMS.get(plain, plain)
 
 
 def _loose_id(sample_id: str) -> str:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from nird.data.spectra import References
+from nird.data.units import same_unit
 from nird.errors import DataError, listed, unknown
-from nird.monitoring.joins import same_unit
 from nird.tables.details import parse_time
 from nird.tables.headings import role
 from nird.tables.numbers import is_missing, is_number

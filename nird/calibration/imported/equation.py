@@ -11,7 +11,7 @@ from nird.calibration.regression.pls import Choices, fit_property, with_interval
 from nird.calibration.transfer.requirements import assumed_error
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.data.alignment import align
-from nird.data.pairing import reference_values, require_column
+from nird.data.pairing import reference_values, require_column, require_units
 from nird.data.spectra import Matrix, References, Spectra, Vector, ids_where, usable_rows
 from nird.errors import DataError, UsageError, about, listed
 from nird.model.equation import LinearEquation
@@ -62,6 +62,7 @@ def model_of(
 
     calibration = on_axis(calibration, check, "the calibration spectra")
     columns = [require_column(name, references) for name in equation.names]
+    require_units(references, equation.units)
     values, pairing_notes = reference_values(calibration, references, columns)
     has_value = np.asarray(np.isfinite(values).any(axis=1))
     X, ids, _ = prepare(calibration, has_value, preprocess=(), ranges=())

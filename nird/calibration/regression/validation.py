@@ -6,7 +6,7 @@ import numpy as np
 
 from nird.calibration.validation_result import Validation, count_statuses
 from nird.chemometrics.validation import figures_of_merit
-from nird.data.pairing import find_column, reference_values
+from nird.data.pairing import find_column, reference_values, require_units
 from nird.data.spectra import References, Spectra, ids_where
 from nird.errors import DataError, listed
 from nird.model.model import Model
@@ -24,6 +24,7 @@ def validate_regressions(
             f"the reference columns ({listed(list(references.values))}) include none of the model's"
             f" properties ({listed(model.names)})"
         )
+    require_units(references, {regression.name: regression.unit for regression in model.properties})
     reference, notes = reference_values(spectra, references, model.names)
     results = predict(model, spectra, transfer=transfer)
     estimates = np.array([result.estimate for result in results], dtype=np.float64).reshape(reference.shape)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nird.data.alignment import align
-from nird.data.pairing import pair, reference_values
+from nird.data.pairing import pair, reference_values, require_units
 from nird.data.spectra import References, Spectra, rows_by_id
 from nird.data.units import YKind
 from nird.errors import DataError, about, listed
@@ -53,6 +53,7 @@ def pair_standards(
     if references is not None:
         if model.classes:
             raise DataError("a class model's transfer takes no reference values; leave out --reference")
+        require_units(references, {regression.name: regression.unit for regression in model.properties})
         values, _ = reference_values(slave, references, model.names)
         standards = replace(standards, reference=values[[rows[0] for rows in paired.values()]])
         if np.isnan(standards.reference).all():
