@@ -10,9 +10,11 @@ from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing, breaks_in, columns_in, parse_step
 from nird.chemometrics.validation import assign_folds, rms
 from nird.data.pairing import reference_texts
-from nird.data.spectra import Mask, Matrix, References, Spectra, Vector, ids_where, usable_rows
+from nird.data.replicates import Family, Repeats, copies_among, merged, replicates_by_spectra, replicates_by_values
+from nird.data.spectra import Mask, Matrix, References, Spectra, Vector, ids_where, rows_by_id, usable_rows
 from nird.errors import DataError, UsageError, listed
 from nird.model.model import Model, record_probes
+from nird.model.pls import PlsRegression
 from nird.model.predictors import Predictor, Regression
 
 # Noise is tolerated while its effect on every prediction is under this share of the model's error.
@@ -25,15 +27,49 @@ _NOISE_TRIALS = 64
 
 
 class Samples(NamedTuple):
-    """The calibration spectra on the model's axis. Rows of one group stay in one fold."""
+    """The calibration spectra on the model's axis. Rows of one group stay in one fold, and so do a sample's."""
 
     spectra: Matrix  # (rows, points)
     ids: list[str]
+    names: list[str]  # one for all the IDs of a sample
     groups: list[str]
 
     def where(self, rows: Mask) -> "Samples":
         """Only these rows."""
-        return Samples(self.spectra[rows], ids_where(self.ids, rows), ids_where(self.groups, rows))
+        return Samples(
+            spectra=self.spectra[rows],
+            ids=ids_where(self.ids, rows),
+            names=ids_where(self.names, rows),
+            groups=ids_where(self.groups, rows),
+        )
+
+
+def gather_samples(X: Matrix, ids: list[str], groups: list[str], replicates: list[Family]) -> tuple[Samples, list[str]]:
+    """The rows, with copies and the named `replicates` joined into one sample and one group, and notes on that."""
+    repeats = Repeats(copies_among(ids, X), replicates)
+    names = repeats.samples(ids)
+    groups_of_samples = ([groups[row] for row in rows] for rows in rows_by_id(names).values())
+    samples = Samples(spectra=X, ids=ids, names=names, groups=merged(groups, groups_of_samples))
+    return samples, repeats.notes("share a fold")
+
+
+def calibration_values(model: Model) -> Matrix:
+    """The reference values that the model holds, NaN where none. Shape (calibration spectra, properties)."""
+    values = np.full((len(model.calibration_ids), len(model.properties)), np.nan)
+    for index, regression in enumerate(model.properties):
+        if isinstance(regression, PlsRegression) and not model.classes:
+            values[:, index] = regression.reference
+    return values
+
+
+def sample_names(model: Model) -> list[str]:
+    """For each of the model's calibration spectra, one name for all the IDs of its sample."""
+    ids = model.calibration_ids
+    if model.classes:
+        replicates = replicates_by_spectra(ids, model.calibration)
+    else:
+        replicates = replicates_by_values(ids, calibration_values(model))
+    return Repeats(copies_among(ids, model.calibration), replicates).samples(ids)
 
 
 def require_seed(seed: int) -> None:
@@ -68,9 +104,10 @@ def prepare(
 
 
 def assemble(
-    like: Spectra, x: Vector, X: Matrix, ids: Sequence[str], predictors: Sequence[Predictor], notes: Sequence[str]
+    like: Spectra, x: Vector, samples: Samples, predictors: Sequence[Predictor], notes: Sequence[str]
 ) -> Model:
-    """The model of these predictors and the calibration spectra `X` on the axis `x`, in the units of `like`."""
+    """The model of these predictors and the calibration `samples` on the axis `x`, in the units of `like`."""
+    X = samples.spectra
     regressions = [regression for predictor in predictors for regression in predictor.regressions]
     tolerated = tolerated_variation(X, regressions)
     # A classifier judges a spectrum by the envelope of each class instead.
@@ -81,9 +118,9 @@ def assemble(
         y_kind=like.y_kind,
         predictors=tuple(predictors),
         calibration=X,
-        calibration_ids=tuple(ids),
+        calibration_ids=tuple(samples.ids),
         tolerated_variation=tolerated,
-        envelope=None if has_classes else fit_envelope(X, assign_folds(ids, "loo"), tolerated),
+        envelope=None if has_classes else fit_envelope(X, assign_folds(samples.names, "loo"), tolerated),
         probes=record_probes(predictors, X),
         notes=tuple(notes),
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nird.chemometrics.kennard_stone import kennard_stone
+from nird.data.replicates import Repeats, copies_among, replicates_by_spectra
 from nird.data.signatures import type_checked
 from nird.data.spectra import Matrix, Spectra, ids_where, rows_by_id, usable_rows
 from nird.errors import DataError, UsageError, listed
@@ -20,7 +21,8 @@ def split(spectra: Spectra, test_size: float = 0.2) -> tuple[Spectra, Spectra]:
     Parameters
     ----------
     spectra : Spectra
-        With `y` of shape (spectra, points). Replicates, which share an ID, stay together.
+        With `y` of shape (spectra, points). Replicates and copies stay together: those that share an ID, the same
+        spectrum under two IDs, and those named like "100_1" and "100_2" if their spectra bear that out.
     test_size : float, default 0.2
         The share of the samples to test on, or from 1 up their number.
 
@@ -35,17 +37,20 @@ def split(spectra: Spectra, test_size: float = 0.2) -> tuple[Spectra, Spectra]:
     DataError
         If a spectrum has missing or impossible values.
     """
-    samples = list(dict.fromkeys(spectra.ids))
     unusable = ids_where(spectra.ids, ~usable_rows(spectra.y))
     if unusable:
         raise DataError(f"the spectra of {listed(unusable)} have missing or impossible values; remove them")
+    repeats = Repeats(copies_among(spectra.ids, spectra.y), replicates_by_spectra(spectra.ids, spectra.y))
+    names = repeats.samples(spectra.ids)
+    samples = rows_by_id(names)
     test_count = test_size * len(samples) if test_size < 1 else test_size
     if not 0.5 < test_count < len(samples) - 1.5:
         raise UsageError(f"the test set must have from 1 to {len(samples) - 2} samples; got {test_count:.0f}")
-    calibration_ids = _spanning(spectra.y, spectra.ids, len(samples) - round(test_count))
-    taken = set(calibration_ids)
-    test_ids = [sample_id for sample_id in samples if sample_id not in taken]
-    return spectra.select(calibration_ids), spectra.select(test_ids)
+    spanning = _spanning(spectra.y, names, len(samples) - round(test_count))
+    calibration_rows = [row for name in spanning for row in samples[name]]
+    taken = set(spanning)
+    test_rows = [row for name, rows in samples.items() if name not in taken for row in rows]
+    return spectra.take(calibration_rows), spectra.take(test_rows)
 
 
 @type_checked

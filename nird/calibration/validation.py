@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from nird.calibration.assembly import calibration_values
 from nird.calibration.classes.validation import validate_classes
 from nird.calibration.regression.validation import validate_regressions
 from nird.calibration.validation_result import Validation
 from nird.data.alignment import align
+from nird.data.copies import copied_rows
+from nird.data.replicates import replicates_by_values
 from nird.data.signatures import type_checked
-from nird.data.spectra import References, Spectra, ids_where
+from nird.data.spectra import Mask, Matrix, References, Spectra, ids_where, usable_rows
 from nird.errors import listed
 from nird.model.model import Model
 from nird.model.transfer import Transfer
@@ -49,7 +52,7 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
     else:
         validation = validate_regressions(model, spectra, references, transfer)
         main_figure = "RMSEP"
-    overlap = _overlap(model, spectra, transfer)
+    overlap = _overlap(model, spectra, validation.reference, transfer)
     if not overlap:
         return validation
     fitted_to = "the calibration set or the standards" if transfer else "the calibration set"
@@ -61,16 +64,31 @@ def validate(model: Model, spectra: Spectra, references: References, *, transfer
     return replace(validation, overlap=overlap, notes=[*validation.notes, note])
 
 
-def _overlap(model: Model, test: Spectra, transfer: Transfer | None) -> list[str]:
-    """Samples with the ID of a calibration sample or a standard, or with a calibration spectrum."""
+def _overlap(model: Model, test: Spectra, values: Matrix, transfer: Transfer | None) -> list[str]:
+    """Samples with the ID of a calibration sample or a standard, and a calibration sample's copies and replicates."""
     shared = np.zeros(len(test), dtype=bool)
     if not test.numbered:  # row numbers name no sample
         standard_ids = transfer.standards if transfer else ()
         fitted_ids = {sample_id.casefold() for sample_id in (*model.calibration_ids, *standard_ids)}
         shared |= [sample_id.casefold() in fitted_ids for sample_id in test.ids]
     if model.calibration_ids and not transfer:
-        calibration_rows = {row.tobytes() for row in model.calibration.astype(np.float32)}
-        with np.errstate(over="ignore"):
-            test_rows = align(test, model.x, model.x_unit, model.y_kind).astype(np.float32)
-        shared |= [row.tobytes() in calibration_rows for row in test_rows]
+        shared |= _is_copied(model, test)
+    if model.calibration_ids and not model.classes:
+        ids = [*model.calibration_ids, *test.ids]
+        calibration_ids = set(model.calibration_ids)
+        families = replicates_by_values(ids, np.vstack([calibration_values(model), values]))
+        replicated = {member for family in families if calibration_ids.intersection(family) for member in family}
+        shared |= [sample_id in replicated for sample_id in test.ids]
     return list(dict.fromkeys(ids_where(test.ids, shared)))
+
+
+def _is_copied(model: Model, test: Spectra) -> Mask:
+    """Which test spectra are calibration spectra, exactly or rounded."""
+    aligned = align(test, model.x, model.x_unit, model.y_kind)
+    usable = np.flatnonzero(usable_rows(aligned))
+    known_count = len(model.calibration)
+    copied = np.zeros(len(test), dtype=bool)
+    for rows in copied_rows(np.vstack([model.calibration, aligned[usable]])):
+        if min(rows) < known_count <= max(rows):
+            copied[usable[max(rows) - known_count]] = True
+    return copied

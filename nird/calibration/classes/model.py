@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.assembly import Samples, assemble, groups_of, prepare, require_seed
+from nird.calibration.assembly import Samples, assemble, gather_samples, groups_of, prepare, require_seed
 from nird.calibration.classes.labels import class_numbers, classes_in, labels_of
 from nird.calibration.classes.problem import NO_TERMS, ClassProblem, Terms, Tried
 from nird.calibration.regression.pls import Choices, fit_property
@@ -17,6 +17,7 @@ from nird.chemometrics.nuisance import Covariance
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.chemometrics.validation import Folding, assign_folds
 from nird.data.pairing import text_column
+from nird.data.replicates import replicates_by_labels
 from nird.data.signatures import type_checked
 from nird.data.spectra import Indices, References, Spectra, ids_where
 from nird.errors import DataError, UsageError, about, listed, unknown
@@ -113,15 +114,17 @@ def calibrate_classes(
     if peak_table and preprocess:
         raise UsageError("a peak table is scaled to its base peak and takes no preprocessing; leave out --preprocess")
     X, ids, preprocessing = prepare(spectra, has_label, preprocess, ranges)
-    samples = Samples(X, ids, groups_of(spectra, references, group_column, has_label))
+    groups = groups_of(spectra, references, group_column, has_label)
+    all_labels = np.column_stack([class_numbers(texts, classes_in(texts)) for texts, _ in columns.values()])[has_label]
+    replicates = replicates_by_labels(ids, np.where(all_labels < 0, np.nan, all_labels))
+    samples, notes = gather_samples(X, ids, groups, replicates)
 
     classifiers = []
-    notes = []
     for name, (texts, label_notes) in columns.items():
         with about(name):
             classes = classes_in(texts)
             labels = class_numbers(ids_where(texts, has_label), classes)
-            _require_enough(ids, labels, classes)
+            _require_enough(samples.names, labels, classes)
             known = labels >= 0
             problem = ClassProblem(
                 spectra=X[known],
@@ -131,7 +134,7 @@ def calibrate_classes(
                 peak_table=peak_table,
             )
             tried = problem.choose(method, parameters, terms)
-            classifier = _fit(name, classes, labels, ids, problem, tried, terms)
+            classifier = _fit(name, classes, labels, samples.names, problem, tried, terms)
             classifiers.append(replace(classifier, memberships=_memberships(classifier, samples, preprocessing, seed)))
         notes += label_notes
         training = classifier.trainings[-1]
@@ -140,7 +143,7 @@ def calibrate_classes(
                 f"{name}: training did not converge in {training.corrections:,} corrections, so the classes may not be"
                 " separable; it kept the weights that made the fewest errors"
             )
-    model = assemble(spectra, preprocessing.x, X, ids, classifiers, notes)
+    model = assemble(spectra, preprocessing.x, samples, classifiers, notes)
     return replace(model, seed=seed, group=group_column, x_unit="m/z" if peak_table else model.x_unit)
 
 
@@ -189,13 +192,13 @@ def _class_columns(spectra: Spectra, references: References, group_column: str) 
     return fitting or columns[:1]
 
 
-def _require_enough(ids: Sequence[str], labels: Indices, classes: Sequence[str]) -> None:
+def _require_enough(sample_names: Sequence[str], labels: Indices, classes: Sequence[str]) -> None:
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise DataError(
             f"a class model needs from 2 to {MOST_CLASSES} classes; got {len(classes)} ({listed(classes, 3)})"
         )
     for place, class_name in enumerate(classes):
-        count = len(set(ids_where(ids, labels == place)))
+        count = len(set(ids_where(sample_names, labels == place)))
         if count < MIN_IN_A_CLASS:
             raise DataError(
                 f'each class needs at least {MIN_IN_A_CLASS} samples, and "{class_name}" has {count};'
@@ -217,12 +220,12 @@ def _fit(
     name: str,
     classes: tuple[str, ...],
     labels: Indices,
-    ids: list[str],
+    sample_names: list[str],
     problem: ClassProblem,
     tried: Tried,
     terms: Terms,
 ) -> Classifier:
-    """The classifier of the chosen setting. `labels` and `ids` also cover the rows without a label."""
+    """The classifier of the chosen setting. `labels` and `sample_names` also cover the rows without a label."""
     setting = tried.setting
     linear, pairs, training = problem.finish(tried, terms)
     trainings = [training]
@@ -248,7 +251,7 @@ def _fit(
         weights=linear.weights,
         intercepts=linear.intercepts,
         dead_zone=linear.dead_zone,
-        envelopes=_envelopes(problem, ids_where(ids, known), len(classes)),
+        envelopes=_envelopes(problem, ids_where(sample_names, known), len(classes)),
         trainings=tuple(trainings),
         labels=labels,
         cross_validated=guesses,
@@ -257,11 +260,11 @@ def _fit(
     )
 
 
-def _envelopes(problem: ClassProblem, ids: Sequence[str], class_count: int) -> tuple[Envelope, ...]:
+def _envelopes(problem: ClassProblem, sample_names: Sequence[str], class_count: int) -> tuple[Envelope, ...]:
     """One for each class. Generous: it must tell another material from this one, not a poor scan from a good one."""
     spectra = appearance(problem.spectra, problem.peak_table)
     points = spectra.shape[1]
-    sample_numbers = assign_folds(ids, "loo")
+    sample_numbers = assign_folds(sample_names, "loo")
     envelopes = []
     for place in range(class_count):
         is_member = problem.labels == place

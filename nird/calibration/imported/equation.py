@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nird.calibration.assembly import Samples, assemble, prepare, tolerated_variation
+from nird.calibration.assembly import Samples, assemble, gather_samples, prepare, tolerated_variation
 from nird.calibration.regression.pls import Choices, fit_property, with_interval
 from nird.calibration.transfer.requirements import assumed_error
 from nird.chemometrics.preprocessing import Preprocessing
 from nird.data.alignment import align
 from nird.data.pairing import reference_values, require_column, require_units
+from nird.data.replicates import replicates_by_values
 from nird.data.spectra import Matrix, References, Spectra, Vector, ids_where, usable_rows
 from nird.errors import DataError, UsageError, about, listed
 from nird.model.equation import LinearEquation
@@ -70,8 +71,8 @@ def model_of(
     if unusable:
         raise DataError(f"the calibration spectra of {listed(unusable)} cannot be preprocessed; remove them")
 
-    samples = Samples(X, ids, groups=ids)
-    notes = [*notes, *pairing_notes]
+    samples, repeat_notes = gather_samples(X, ids, groups=ids, replicates=replicates_by_values(ids, values[has_value]))
+    notes = [*notes, *pairing_notes, *repeat_notes]
     regressions = []
     for index, (name, column) in enumerate(zip(equation.names, columns, strict=True)):
         unit = equation.units.get(name) or references.units.get(column, "")
@@ -83,7 +84,7 @@ def model_of(
                 f" them has RMSECV {regression.rmsecv:.3g}; intervals use the larger. Are they its calibration set?"
             )
         regressions.append(regression)
-    return assemble(check, check.x, X, ids, regressions, notes)
+    return assemble(check, check.x, samples, regressions, notes)
 
 
 def _stated_errors(rmsecv: StatedErrors, names: Sequence[str]) -> list[float]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from nird.calibration.assembly import Samples, assemble, groups_of, prepare, require_seed
+from nird.calibration.assembly import Samples, assemble, gather_samples, groups_of, prepare, require_seed
 from nird.calibration.regression.pls import MOST_FACTORS_SEARCHED, Choices, fit_property
 from nird.calibration.threads import on_one_thread
 from nird.chemometrics.validation import Folding
 from nird.data.pairing import reference_values, require_column, text_column
+from nird.data.replicates import replicates_by_values
 from nird.data.signatures import type_checked
 from nird.data.spectra import References, Spectra, Vector
 from nird.errors import DataError, UsageError, about
@@ -46,7 +47,8 @@ def calibrate(
     Parameters
     ----------
     spectra : Spectra
-        The master's calibration spectra, with `y` of shape (spectra, points). Those with one ID are replicates.
+        The master's calibration spectra, with `y` of shape (spectra, points). Those with one ID are replicates,
+        and so are copies, and those named like "100_1" and "100_2" whose reference values agree.
     references : References
         The laboratory values, joined to the spectra by sample ID. A missing value leaves the sample out for that
         property only.
@@ -102,7 +104,9 @@ def calibrate(
     values, notes = reference_values(spectra, references, names)
     has_value = np.asarray(np.isfinite(values).any(axis=1))
     X, ids, preprocessing = prepare(spectra, has_value, preprocess, ranges)
-    samples = Samples(X, ids, groups_of(spectra, references, group_column, has_value))
+    groups = groups_of(spectra, references, group_column, has_value)
+    samples, repeat_notes = gather_samples(X, ids, groups, replicates_by_values(ids, values[has_value]))
+    notes += repeat_notes
     choices = Choices(
         preprocessing=preprocessing,
         components=components,
@@ -126,7 +130,7 @@ def calibrate(
     kept_rows = np.any([np.isfinite(regression.reference) for regression in regressions], axis=0)
     kept = samples.where(kept_rows)
     regressions = [regression.of_rows(kept_rows) for regression in regressions]
-    model = assemble(spectra, preprocessing.x, kept.spectra, kept.ids, regressions, notes)
+    model = assemble(spectra, preprocessing.x, kept, regressions, notes)
     return replace(model, seed=seed, group=group_column)
 
 

@@ -38,9 +38,9 @@ class Choices:
 def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choices: Choices) -> PlsRegression:
     """The regression of `reference`, which has a value or NaN for each row of `samples`."""
     known = np.isfinite(reference)
-    spectra, ids, groups = samples.where(known)
+    spectra, ids, sample_names, groups = samples.where(known)
     y = reference[known]
-    sample_count = len(set(ids))
+    sample_count = len(set(sample_names))
     group_count = len(set(groups))
     _require_enough(sample_count, group_count, y, choices)
 
@@ -103,7 +103,7 @@ def fit_property(name: str, unit: str, samples: Samples, reference: Vector, choi
         fitted=_with_gaps(fit.predictions()[0, -1], known),
         cross_validated=_with_gaps(cross_validated, known),
         space=space,
-        limits=limits_of(space, q, assign_folds(ids, "loo")),
+        limits=limits_of(space, q, assign_folds(sample_names, "loo")),
         half_width=0,
         outliers=find_outliers(ids, y - cross_validated, space, q),
         search=search,
@@ -140,8 +140,9 @@ def _with_gaps(values: Vector, known: Mask) -> Vector:
 
 def _require_enough(samples: int, groups: int, y: Vector, choices: Choices) -> None:
     if samples < MIN_SAMPLES:
+        hint = "; replicates and copies of each other count as one" if len(y) > samples else ""
         raise DataError(
-            f"a model needs at least {MIN_SAMPLES} samples with a reference value; got {samples}. Add samples"
+            f"a model needs at least {MIN_SAMPLES} samples with a reference value; got {samples}. Add samples{hint}"
         )
     if (choices.optimize or choices.selector) and samples < MIN_SAMPLES_TO_SEARCH:
         raise DataError(

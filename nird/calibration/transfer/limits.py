@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nird.calibration.assembly import TOLERATED_ERROR
+from nird.calibration.assembly import TOLERATED_ERROR, sample_names
 from nird.calibration.transfer.comparison import Candidate
 from nird.chemometrics.envelope import fit_envelope
 from nird.chemometrics.validation import rms
@@ -24,8 +24,10 @@ def slave_limits(candidate: Candidate, standards: Standards, model: Model) -> Sl
 
     # Step 2: what the slave's good scans look like. A standard is held out together with its calibration spectra.
     known = model.calibration if model.calibration_ids else standards.master
-    known_ids = model.calibration_ids or standards.ids
-    _, sample_numbers = np.unique([*known_ids, *standards.ids], return_inverse=True)
+    known_names = sample_names(model) or standards.ids
+    name_of = dict(zip(model.calibration_ids or standards.ids, known_names, strict=True))
+    standard_names = [name_of.get(sample_id, sample_id) for sample_id in standards.ids]
+    _, sample_numbers = np.unique([*known_names, *standard_names], return_inverse=True)
     known_numbers, standard_numbers = np.split(sample_numbers, [len(known)])
     envelope = fit_envelope(known, known_numbers, tolerated, standards.master, standards.slave, standard_numbers)
 
