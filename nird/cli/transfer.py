@@ -12,7 +12,7 @@ from nird.cli.terminal import print_json, print_table, tell
 
 @click.command()
 @arg.model_file
-@click.option("--master", required=True, metavar="SPECTRA", help="The standards scanned on the master.")
+@click.option("--master", required=True, metavar="SPECTRA", help="The standards scanned afresh on the model's master.")
 @click.option("--slave", required=True, metavar="SPECTRA", help="The same samples scanned on the slave.")
 @click.option("--out", required=True, type=arg.PATH, metavar="TRANSFER", help="Where to write the transfer.")
 @click.option("--method", default="auto", metavar="NAME", help="See `nird plugins`. Default: auto compares all.")

@@ -25,6 +25,14 @@ WINNING_RATIO = 0.9
 # A method is clearly worse than none at these ratios of expected errors: over all properties, or in any one.
 WORSE_OVERALL = 1.25
 WORSE_IN_ONE = 3
+# On typical samples it is worse than none from the first of these ratios, and has not shown itself better from the
+# second. Of the transfers that did harm on the public sets' test samples, most lay between the two.
+WORSE_ON_TYPICAL = 1.05
+UNPROVEN = 0.85
+# An unproven method is refused if its expected error is this many times that of the method that `auto` chooses.
+OUTDONE = 1.25
+_LEVERAGE_COMPONENTS = 10
+_LEAST_LEVERAGE = 0.3
 # However clean the standards, allow this share of the noise variance that the model tolerates.
 ROUNDING = 0.01
 _NOISY_COPIES = 100
@@ -96,7 +104,7 @@ def try_every_method(registry: Registry, standards: Standards, model: Model) -> 
     return candidates, notes
 
 
-def reason_to_refuse(candidate: Candidate, no_transfer: Candidate, model: Model) -> str | None:
+def reason_to_refuse(candidate: Candidate, no_transfer: Candidate, standards: Standards, model: Model) -> str | None:
     """Why the candidate should not be used, if it is clearly worse than no transfer."""
     trial = candidate.trial()
     baseline = no_transfer.trial()
@@ -110,7 +118,58 @@ def reason_to_refuse(candidate: Candidate, no_transfer: Candidate, model: Model)
             worst = int(ratios.argmax())
             figures = f"{errors[worst]:.3g}, against {baseline.errors[worst]:.3g}"
             return f"{trial.method} {finding} in {model.names[worst]} is {figures}"
+    ratio = ratio_on_typical(candidate, no_transfer, standards, model)
+    if ratio > WORSE_ON_TYPICAL:
+        return f"{trial.method} is worse than no transfer: on typical standards its error is {ratio:.2f} times as large"
     return None
+
+
+def reason_to_distrust(
+    candidate: Candidate, no_transfer: Candidate, standards: Standards, model: Model, registry: Registry
+) -> str | None:
+    """Why a named method is not worth its risk: it barely beats no transfer, where another does so clearly.
+
+    Such a method leaves most of the instruments' difference, and the little that it gains on the standards often
+    turns into a loss on other samples.
+    """
+    if candidate.name == no_transfer.name or ratio_on_typical(candidate, no_transfer, standards, model) < UNPROVEN:
+        return None
+    best = choose(try_every_method(registry, standards, model)[0], no_transfer, standards, model)
+    ratios = candidate.expected_error / best.expected_error
+    if _geometric_mean(ratios) < OUTDONE:
+        return None
+    worst = int(ratios.argmax())
+    own, baseline, least = (one.trial().errors[worst] for one in (candidate, no_transfer, best))
+    return (
+        f"{candidate.name} may well be worse than no transfer on new samples: on held-out standards its error in"
+        f" {model.names[worst]} is {own:.3g}, against {baseline:.3g} with none and {least:.3g} with {best.name}"
+    )
+
+
+def ratio_on_typical(candidate: Candidate, no_transfer: Candidate, standards: Standards, model: Model) -> float:
+    """Its expected error over that of no transfer, with standards counting less the more extreme they are.
+
+    Standards are chosen for being extreme, and a correction that suits them can harm the samples in the middle.
+    """
+    weights = np.ones(len(standards))
+    if model.calibration_ids:
+        components = model.principal_components
+        scores = (standards.master - components.mean) @ components.basis[:_LEVERAGE_COMPONENTS].T
+        leverage = np.mean(scores**2 / components.variances[:_LEVERAGE_COMPONENTS], axis=1)
+        weights = 1 / np.maximum(leverage, _LEAST_LEVERAGE)
+    own, baseline = (1 + np.average(one.held_out.losses, axis=0, weights=weights) for one in (candidate, no_transfer))
+    return _geometric_mean(np.sqrt(own / baseline))
+
+
+def choose(best_first: Sequence[Candidate], no_transfer: Candidate, standards: Standards, model: Model) -> Candidate:
+    """What `auto` takes: the winner among those that are not refused, and no worse than none on typical standards."""
+    kept = [
+        candidate
+        for candidate in best_first
+        if not reason_to_refuse(candidate, no_transfer, standards, model)
+        and ratio_on_typical(candidate, no_transfer, standards, model) <= 1
+    ]
+    return winner(kept or [no_transfer])
 
 
 def winner(best_first: Sequence[Candidate]) -> Candidate:

@@ -4,11 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from nird.calibration.threads import on_one_thread
-from nird.calibration.transfer.comparison import reason_to_refuse, try_every_method, try_method, winner
+from nird.calibration.transfer.aged_standards import ageing_notes
+from nird.calibration.transfer.comparison import (
+    choose,
+    reason_to_distrust,
+    reason_to_refuse,
+    try_every_method,
+    try_method,
+)
 from nird.calibration.transfer.faulty_standards import faulty_standards
 from nird.calibration.transfer.limits import slave_limits
 from nird.calibration.transfer.requirements import require_usable_method, with_stand_in_errors
 from nird.calibration.transfer.standards import MIN_STANDARDS, pair_standards, signal_kind, without
+from nird.calibration.transfer.wrong_master import notes_on_slave, reason_to_doubt_master
 from nird.data.signatures import type_checked
 from nird.data.spectra import References, Spectra
 from nird.errors import DataError, UsageError, listed
@@ -45,7 +53,7 @@ def fit_transfer(
     model : Model
         The master's model.
     master : Spectra
-        The master's scans of the standards. It may hold other samples too.
+        The master's scans of the standards, best made at the same time as the slave's. It may hold other samples too.
     slave : Spectra
         The slave's scans of at least 3 standards, on any axis that covers the model's.
     method : str, default "auto"
@@ -69,8 +77,9 @@ def fit_transfer(
     UsageError
         If an argument is wrong.
     DataError
-        If there are too few standards. Unless `force` is set, also if more than a fifth of them are faulty, or the
-        transfer is clearly worse than none.
+        If there are too few standards, or `reference` is in another unit than the model. Unless `force` is set, also
+        if `master` is not from the model's master, more than a fifth of the standards are faulty, or the transfer is
+        likely to be worse than none.
     """
     registry = registry or Registry()
     named_method = None if method.lower() == AUTO else registry.get(TransferMethod, method)
@@ -82,11 +91,18 @@ def fit_transfer(
     model_fingerprint = model.fingerprint
     model = with_stand_in_errors(model, paired.master)
 
-    # Step 2: leave out faulty standards.
+    # Step 2: refuse scans that are not the master's.
+    overruled = []
+    doubt = reason_to_doubt_master(paired, model, master, slave)
+    if doubt:
+        if not force:
+            raise DataError(f"{doubt}; check the files given as master and slave, or --force to keep it anyway")
+        overruled.append(doubt)
+
+    # Step 3: leave out faulty standards, and look for ageing in the rest.
     excluded = faulty_standards(paired, model)
     standards = without(paired, excluded)
     notes += [f'left out standard "{sample_id}": {reason}' for sample_id, reason in excluded.items()]
-    overruled = []
     too_few_left = len(standards) < MIN_STANDARDS
     if too_few_left or len(excluded) > MOST_FAULTY_SHARE * len(paired):
         too_many_faults = (
@@ -96,8 +112,11 @@ def fit_transfer(
         if too_few_left or not force:
             raise DataError(f"{too_many_faults}; check the labels and scan them again")
         overruled.append(too_many_faults)
+    if not doubt:
+        notes += notes_on_slave(standards)
+        notes += ageing_notes(standards, model, master, slave)
 
-    # Step 3: cross-validate the named method, or choose among all.
+    # Step 4: cross-validate the named method, or choose among all.
     no_transfer = try_method(registry.baseline, {}, standards, model)
     if named_method:
         require_usable_method(named_method, model)
@@ -106,10 +125,12 @@ def fit_transfer(
     else:
         candidates, method_notes = try_every_method(registry, standards, model)
         notes += method_notes
-        chosen = winner([candidate for candidate in candidates if not reason_to_refuse(candidate, no_transfer, model)])
+        chosen = choose(candidates, no_transfer, standards, model)
 
-    # Step 4: refuse a transfer that makes things worse.
-    refusal = reason_to_refuse(chosen, no_transfer, model)
+    # Step 5: refuse a transfer that makes things worse.
+    refusal = reason_to_refuse(chosen, no_transfer, standards, model)
+    if named_method and not refusal:
+        refusal = reason_to_distrust(chosen, no_transfer, standards, model, registry)
     if refusal:
         if not force:
             raise DataError(f"{refusal}; use the method auto or more standards, or --force to keep it anyway")
