@@ -16,11 +16,13 @@ from nird.prediction.batch_watch import change_finding
 from nird.prediction.changes import FEWEST_SCANS, MATERIAL_BIAS, Change, follow
 from nird.prediction.pipeline import Pipeline
 from nird.prediction.watch import RUN
-from nird.store.baselines import latest_baselines, stored_baselines
+from nird.store.baselines import baselines_under, latest_baselines, stored_baselines
 from nird.store.decisions import Correction, stored_corrections
 from nird.store.doubts import Doubt, all_doubts
 from nird.store.result_rows import Entry
 from nird.store.results import latest_scans
+from nird.store.watches import Use
+from nird.trust.baselines import known_changes
 from nird.trust.doubts import concerns, covers, findings_against, to_the_minute
 from nird.trust.routine_scans import relative_to, spectra_in
 from nird.trust.stored_scans import watch_again
@@ -44,6 +46,7 @@ class Hindsight:
         self._corrections = {str(correction.id): correction for correction in stored_corrections(store)}
         self._doubts_of = cache(lambda instrument: all_doubts(store, instrument))
         self._baselines_of = cache(lambda instrument: stored_baselines(store, instrument))
+        self._baselines_under = cache(lambda use: baselines_under(store, use))
         self._has_new_standards = cache(self._find_new_standards)
         self._change_in = cache(self._find_change)
 
@@ -70,6 +73,22 @@ class Hindsight:
         if had and had.number_in_force() and not result.correction:
             findings += self._lost_findings(entry, had)
         return worst_of_each_doubt(findings)
+
+    def known_changes(
+        self, use: Use, original: Entry, corrections: Mapping[str, Correction | None]
+    ) -> dict[int, bytes]:
+        """Those that a baseline answers for, when a stored scan is predicted under this use and these corrections."""
+        scan = original.measurement
+        has_new_setup = (original.result.model, original.result.transfer) != (use.model, use.transfer)
+        chosen = {}
+        for baseline in self._baselines_under(use):
+            correction = corrections.get(baseline.property)
+            number = correction.number_in_force() if correction else ""
+            # A correction brings its baseline to the earlier scans that a replay gives it to.
+            is_brought = bool(number) and (has_new_setup or baseline.kind == "correction")
+            if baseline.correction == number and (baseline.after_scan < scan or is_brought):
+                chosen[baseline.property] = baseline
+        return known_changes(chosen.values(), self._pipelines[use.model, use.transfer])
 
     def _applied(self, result: Result) -> Applied:
         correction = self._corrections.get(result.correction)

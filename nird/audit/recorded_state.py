@@ -6,7 +6,7 @@ from nird.data.findings import CAUSES, Finding
 from nird.data.results import Result
 from nird.lab.finish import Draft
 from nird.store import StoreReader
-from nird.store.decisions import Correction, scope_of, stored_corrections
+from nird.store.decisions import Correction, Scope, scope_of, stored_corrections
 from nird.store.result_rows import Entry
 
 # From a new entry and the findings that are kept for it, to all that stand against it.
@@ -43,11 +43,16 @@ class RecordedState:
         return self._had.get((measurement, name))
 
     def correction_for(self, measurement: int, result: Result) -> Correction | None:
+        """The one that `correction_in` gives for the result's scope."""
+        return self.correction_in(scope_of(result), measurement)
+
+    def correction_in(self, scope: Scope, measurement: int) -> Correction | None:
         """The one that it had or, under another model or transfer, the one that was worked out again from that."""
-        had = self.had_correction(measurement, result.property)
+        _, _, name, _, _ = scope
+        had = self.had_correction(measurement, name)
         if not (had or self._latest_correction):
             return None
-        fitting = [correction for correction in self._corrections if correction.scope() == scope_of(result)]
+        fitting = [correction for correction in self._corrections if correction.scope() == scope]
         if had and not self._latest_correction:
             fitting = [had] if had in fitting else [each for each in fitting if each.root() == had.root()]
         return fitting[-1] if fitting else None

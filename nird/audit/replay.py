@@ -53,6 +53,14 @@ class Change(NamedTuple):
     new: Entry
 
 
+class _Group(NamedTuple):
+    """What scans must share to be predicted together."""
+
+    pipeline: Pipeline
+    old_setup: int
+    known_changes: tuple[tuple[int, bytes], ...]
+
+
 class Replay:
     """The results that pass a filter, computed again. `preview` shows the changes, and `commit` stores them."""
 
@@ -100,37 +108,47 @@ class Replay:
             sets = {number: replicates_of(self._store, number) for number in self._measurements[start : start + CHUNK]}
             scans = [scan for number, replicates in sets.items() for scan in _scans_of(number, replicates)]
             recorded = [self._current(scan) for scan in scans]
-            drafts = self._drafts([entries[-1] for entries in recorded], new_setup)
-            yield _with_averages(sets, drafts, finish(drafts, self._recorded_state(recorded)))
+            originals = [self._original(entries) for entries in recorded]
+            state = self._recorded_state(originals, recorded)
+            drafts = self._drafts(originals, recorded, state, new_setup)
+            yield _with_averages(sets, drafts, finish(drafts, state))
 
-    def _recorded_state(self, recorded: Sequence[Sequence[Entry]]) -> RecordedState:
-        """From the current entries of each scan."""
-        history: list[Entry] = []
-        originals: dict[tuple[int, str | None], Entry] = {}
-        for entries in recorded:
-            measurement = entries[0].measurement
-            is_revised = any(entry.result.revision for entry in entries)
-            first = original_entries(self._store, measurement, self._spans.get(measurement)) if is_revised else entries
-            history += [*first, *entries] if is_revised else entries
-            originals |= {(measurement, entry.result.property): entry for entry in first}
-            originals[measurement, None] = (first or entries)[0]
+    def _recorded_state(self, originals: Sequence[list[Entry]], recorded: Sequence[list[Entry]]) -> RecordedState:
+        """From the first and the current entries of each scan."""
+        first_by_scan = {entries[0].measurement: entries for entries in originals}
 
         def judge(entry: Entry, kept: list[Finding]) -> list[Finding]:
             name = entry.result.property
-            original = originals.get((entry.measurement, name), originals[entry.measurement, None])
+            first = first_by_scan[entry.measurement]
+            original = next((each for each in first if each.result.property == name), first[0])
             return self._hindsight.findings(entry, original, kept, state.had_correction(entry.measurement, name))
 
+        history = [entry for entries in (*originals, *recorded) for entry in entries]
         state = RecordedState(self._store, history, judge, self._latest_correction)
         return state
+
+    def _original(self, current: list[Entry]) -> list[Entry]:
+        """A scan's entries as they first went out, unless release 0.1.0 has pruned those."""
+        measurement = current[0].measurement
+        if not any(entry.result.revision for entry in current):
+            return current
+        return original_entries(self._store, measurement, self._spans.get(measurement)) or current
 
     def _current(self, measurement: int) -> list[Entry]:
         return current_entries(self._store, measurement, self._spans.get(measurement))
 
-    def _drafts(self, stored: Sequence[Entry], new_setup: NewSetup) -> list[Draft]:
+    def _drafts(
+        self,
+        originals: Sequence[list[Entry]],
+        recorded: Sequence[list[Entry]],
+        state: RecordedState,
+        new_setup: NewSetup,
+    ) -> list[Draft]:
         """Read, route, align and predict each scan again."""
-        waiting: dict[tuple[Pipeline, int], list[tuple[Entry, Measurement]]] = {}
+        waiting: dict[_Group, list[tuple[Entry, Measurement]]] = {}
         routes = {}
-        for entry in stored:
+        for first, current in zip(originals, recorded, strict=True):
+            entry = current[-1]
             result = entry.result
             try:
                 spectrum = self._archive.spectrum(entry)
@@ -139,13 +157,19 @@ class Replay:
             except NirdError as error:
                 self.skipped.append(f'{result.instrument}, sample "{result.sample_id}": {error}')
                 continue
+            use = route.use_on(result.instrument)
+            corrections = {
+                name: state.correction_in(use.scope(name), entry.measurement) for name in pipeline.model.names
+            }
+            known_changes = self._hindsight.known_changes(use, first[0], corrections)
             routes[pipeline] = route
-            waiting.setdefault((pipeline, entry.setup), []).append((entry, measurement))
+            group = _Group(pipeline, entry.setup, tuple(known_changes.items()))
+            waiting.setdefault(group, []).append((entry, measurement))
 
         drafts = []
-        for (pipeline, old_setup), pairs in waiting.items():
+        for (pipeline, old_setup, changes), pairs in waiting.items():
             route = replace(routes[pipeline], setup=new_setup(pipeline, old_setup))
-            predictions = pipeline.predict([measurement for _, measurement in pairs])
+            predictions = pipeline.predict([measurement for _, measurement in pairs], dict(changes))
             for (entry, _), prediction in zip(pairs, predictions, strict=True):
                 drafts.append(redraft(entry, route, prediction))
         return drafts

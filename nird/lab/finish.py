@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from nird.data.findings import NEGATIVE_VALUE, PREDATES_TRANSFER, Finding
+from nird.data.findings import NEGATIVE_VALUE, OUT_OF_RANGE, PREDATES_TRANSFER, Finding
 from nird.data.results import Result, with_verdict
 from nird.lab.plans import Route, Rules
 from nird.prediction.pipeline import Prediction
@@ -43,8 +43,7 @@ def finish(drafts: Sequence[Draft], state: LabState) -> list[Entry]:
         for result, findings in zip(*draft.prediction, strict=True):
             correction = state.correction_for(draft.measurement, result)
             entry = Entry(draft.measurement, draft.route.setup, corrected(result, correction), findings)
-            sign_findings = _check_sign(entry, draft.route) if correction else ()
-            entries.append(with_findings(entry, scan_findings + sign_findings))
+            entries.append(with_findings(entry, scan_findings + _check_sign(entry, draft.route)))
             rules.append(draft.route.rules.get(result.property))
 
     # After the corrections, since a check scan is judged by its corrected value.
@@ -93,11 +92,10 @@ def reported(entry: Entry, rules: Rules | None) -> Entry:
 def _check_sign(entry: Entry, route: Route) -> tuple[Finding, ...]:
     """A correction can take a small estimate below zero."""
     result = entry.result
-    finding = NEGATIVE_VALUE.finding("warning")
-    is_negative = isinstance(result.estimate, float) and result.estimate < 0
-    return (
-        (finding,) if is_negative and result.property in route.never_negative and finding not in entry.findings else ()
-    )
+    if not isinstance(result.estimate, float) or result.estimate >= 0 or result.property not in route.never_negative:
+        return ()
+    is_said = any(finding.code in (NEGATIVE_VALUE.code, OUT_OF_RANGE.code) for finding in entry.findings)
+    return () if is_said else (NEGATIVE_VALUE.finding("warning"),)
 
 
 def _check_age(draft: Draft) -> tuple[Finding, ...]:

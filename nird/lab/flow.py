@@ -73,4 +73,4 @@ def predict_files(plan: Plan, files: Sequence[Snapshot], workbench: Workbench) -
                 aligned.append(align_file(plan, path, spectra, choices, workbench))
             except Exception as error:
                 aligned.append(rejection(plan, path, error))
-    return predict_aligned(aligned, workbench)
+    return predict_aligned(plan, aligned, workbench)

@@ -16,7 +16,8 @@ from nird.lab.outcomes import Outcome, Predicted, Snapshot, reason_for
 from nird.lab.plans import Plan, Route
 from nird.lab.routes import Choice
 from nird.lab.workbench import Workbench
-from nird.prediction.pipeline import Measurement, Pipeline, Prediction
+from nird.prediction.pipeline import Measurement, Prediction
+from nird.store.watches import Use
 
 
 class AlignedRow(NamedTuple):
@@ -76,26 +77,28 @@ def align_file(
     return AlignedFile(Outcome("done", export=export_of(path, spectra), seen=seen), rows)
 
 
-def predict_aligned(files: Sequence[AlignedFile], workbench: Workbench) -> list[Outcome]:
+def predict_aligned(plan: Plan, files: Sequence[AlignedFile], workbench: Workbench) -> list[Outcome]:
     """Check, transfer and predict the spectra of all files together. A failure costs only the file that causes it."""
-    waiting: dict[Pipeline, list[Measurement]] = {}
+    waiting: dict[Use, list[AlignedRow]] = {}
     for file in files:
         for row in file.rows:
-            waiting.setdefault(workbench.pipeline(row.route), []).append(row.measurement)
+            waiting.setdefault(row.route.use_on(plan.instrument), []).append(row)
     predictions = {}
     try:
-        for pipeline, measurements in waiting.items():
+        for use, rows in waiting.items():
+            pipeline = workbench.pipeline(rows[0].route)
             if pipeline.transfer:
                 workbench.announce(pipeline.transfer.method)
-            predictions[pipeline] = iter(pipeline.predict(measurements))
+            known_changes = workbench.known_changes[use]
+            predictions[use] = iter(pipeline.predict([row.measurement for row in rows], known_changes))
     except Exception as error:
         if len(files) == 1:
             return [Outcome("rejected", reason_for(error))]
-        return [predict_aligned([file], workbench)[0] for file in files]
+        return [predict_aligned(plan, [file], workbench)[0] for file in files]
 
     outcomes = []
     for file in files:
-        spectra = [_predicted(row, next(predictions[workbench.pipeline(row.route)])) for row in file.rows]
+        spectra = [_predicted(row, next(predictions[row.route.use_on(plan.instrument)])) for row in file.rows]
         outcomes.append(file.outcome._replace(spectra=spectra))
     return outcomes
 

@@ -7,6 +7,8 @@ from nird.lab.plans import Plan, Route
 from nird.monitoring.archive import Archive
 from nird.plugin_api.registry import Registry
 from nird.prediction.pipeline import Pipeline
+from nird.store.watches import Use
+from nird.trust.baselines import present_changes
 
 
 class Workbench(NamedTuple):
@@ -14,6 +16,7 @@ class Workbench(NamedTuple):
 
     registry: Registry
     pipelines: Mapping[tuple[str, str | None], Pipeline]  # by model and transfer
+    known_changes: Mapping[Use, Mapping[int, bytes]]  # that a correction or a baseline answers for
     announce: Callable[[str], None]
 
     def pipeline(self, route: Route) -> Pipeline:
@@ -23,5 +26,11 @@ class Workbench(NamedTuple):
 
 def workbench_for(plan: Plan, archive: Archive) -> Workbench:
     """Load all that a plan names, so that a failure here is not blamed on a file."""
-    applied = [(route.model, route.transfer) for route in plan.every_route]
-    return Workbench(archive.registry, {pair: archive.pipeline(*pair) for pair in applied}, announce=lambda _: None)
+    pipelines = {}
+    known_changes = {}
+    for route in plan.every_route:
+        pipeline = archive.pipeline(route.model, route.transfer)
+        use = route.use_on(plan.instrument)
+        pipelines[route.model, route.transfer] = pipeline
+        known_changes[use] = present_changes(archive.store, use, pipeline)
+    return Workbench(archive.registry, pipelines, known_changes, announce=lambda _: None)

@@ -1,5 +1,6 @@
 """Check, transfer and predict: from spectra on a model's axis to estimates, intervals and findings."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,6 +83,26 @@ def assess(model: Model, transfer: Transfer | None, spectra: Matrix) -> list[Ass
         evidence = evidence._replace(estimates=assessment.estimates, distances=assessment.distances)
         check_evidence(evidence, envelope is not None, own_findings)
         assessments.append(assessment)
+    return assessments
+
+
+def assess_changed(
+    model: Model, transfer: Transfer | None, spectra: Matrix, known_changes: Mapping[int, bytes]
+) -> list[Assessment]:
+    """The same for an instrument with a known change, given by the property's place as a spectrum of float64.
+
+    A correction or a person's word answers for that change, so the checks look at the spectra without it.
+    """
+    assessments = assess(model, transfer, spectra)
+    unchanged = {
+        change: assess(model, transfer, spectra - np.frombuffer(change)) for change in set(known_changes.values())
+    }
+    for place, change in known_changes.items():
+        as_measured = assessments[place]
+        checked = unchanged[change][place]
+        for row in np.flatnonzero(np.isnan(as_measured.estimates)).tolist():
+            checked.findings[row] = as_measured.findings[row]
+        assessments[place] = checked._replace(estimates=as_measured.estimates, half_widths=as_measured.half_widths)
     return assessments
 
 

@@ -1,6 +1,6 @@
 """Spectra in, results out: the one path that `nird predict`, the daemon and the Python API share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
@@ -17,7 +17,7 @@ from nird.data.spectra import Matrix, Scan, Spectra, Vector
 from nird.errors import NirdError, about
 from nird.model.model import Model
 from nird.model.transfer import Transfer
-from nird.prediction.assessment import Assessment, assess
+from nird.prediction.assessment import Assessment, assess, assess_changed
 from nird.prediction.batch_watch import BatchWatch, is_watched
 from nird.prediction.changes import FEWEST_SCANS
 from nird.prediction.watch import Watch
@@ -82,11 +82,13 @@ class Pipeline:
             measurements.append(Measurement(instrument, product, sample_id, scan, identity, digest, spectrum))
         return measurements
 
-    def predict(self, measurements: Sequence[Measurement]) -> list[Prediction]:
-        """Check, transfer and predict each measurement."""
+    def predict(
+        self, measurements: Sequence[Measurement], known_changes: Mapping[int, bytes] | None = None
+    ) -> list[Prediction]:
+        """Check, transfer and predict each measurement. `known_changes` are those of `assess_changed`."""
         if not measurements:
             return []
-        assessments = assess(self.model, self.transfer, spectra_of(measurements))
+        assessments = assess_changed(self.model, self.transfer, spectra_of(measurements), known_changes or {})
         results = self._results(measurements, assessments)
         rows = range(len(measurements))
         findings_by_property = [[assessment.findings.get(row, ()) for row in rows] for assessment in assessments]

@@ -144,6 +144,20 @@ class Watch:
         words = [self._patterns[index].describe(amount) for index, amount in zip(patterns, amounts, strict=True)]
         return " and ".join(dict.fromkeys(words))
 
+    def change_in(self, mean_spectrum: Vector, scans: int) -> Vector | None:
+        """What a significant change has added to the mean of so many scans, without what their samples have."""
+        mean = self.observe(mean_spectrum[None])
+        explanation = self.explain(mean, np.array([scans])).get(0)
+        if not explanation:
+            return None
+        amounts = explanation.inverse_gram @ mean.projections[0, explanation.patterns]
+        explained = self._unit_shapes[:, explanation.patterns] @ amounts
+        rest = mean.whitened[0] - explained
+        # What is left along the axes is how these samples differ from others.
+        whitened = explained + rest - rest @ self._axes.T @ self._axes
+        stretch = 1 / np.sqrt(np.maximum(1 - self._expected_shares, np.finfo(float).eps)) - 1
+        return np.asarray((whitened + (whitened @ self._axes.T * stretch) @ self._axes) * self._envelope.scale)
+
     def unexplained(self, means: Observations) -> tuple[Vector, Vector]:
         """The part of each mean that neither samples nor the standards' differences account for.
 

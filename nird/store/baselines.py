@@ -49,6 +49,14 @@ def stored_baselines(store: StoreReader, instrument: str | None = None) -> list[
     return list(map(Baseline._make, store.query(sql, instrument)))
 
 
+def baselines_under(store: StoreReader, setup: tuple[str, str, str, str]) -> list[Baseline]:
+    """All those of an instrument, product, model and transfer, oldest first."""
+    if not store.knows_trust:
+        return []
+    sql = f"SELECT {_COLUMNS} FROM baselines WHERE (instrument, product, model, transfer) = (?, ?, ?, ?) ORDER BY id"
+    return list(map(Baseline._make, store.query(sql, *setup)))
+
+
 def latest_baselines(store: StoreReader, setup: tuple[str, str, str, str]) -> dict[tuple[str, str], Baseline]:
     """Those of an instrument, product, model and transfer: the latest for each property and correction."""
     if not store.knows_trust:

@@ -17,6 +17,10 @@ class Use(NamedTuple):
     model: str
     transfer: str
 
+    def scope(self, name: str) -> tuple[str, str, str, str, str]:
+        """That of the corrections of one of its properties."""
+        return self.instrument, self.product, name, self.model, self.transfer
+
 
 class WatchedScan(NamedTuple):
     """One scan of a run."""

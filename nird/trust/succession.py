@@ -52,8 +52,8 @@ def successions(archive: Archive, old_use: Use, new_use: Use, new: Pipeline, old
     latest = latest_corrections(archive.store, old_use.instrument)
     found = []
     for name in new.model.names:
-        wanted = latest.get((old_use.instrument, old_use.product, name, old_use.model, old_use.transfer))
-        present = latest.get((new_use.instrument, new_use.product, name, new_use.model, new_use.transfer))
+        wanted = latest.get(old_use.scope(name))
+        present = latest.get(new_use.scope(name))
         if not wanted or (present and present.id >= wanted.id):
             continue
         if wanted.number_in_force():

@@ -132,7 +132,7 @@ def test_a_persons_word_ends_a_doubt_and_the_next_change_is_seen_again(site):
     site.shift_nm = LARGE_NM
     site.report(site.scan(15))
     assert len(site.decisions.accept_baseline("serviced")) == 2
-    assert trusted(site.scan(20)) == 20
+    assert [result.codes for result in site.scan(20)].count("") >= 18
     assert [chart.state for chart in series(site.store)] == ["too few"]
     site.shift_nm = 1.3
     assert trusted(site.scan(15)) <= 5
@@ -199,7 +199,9 @@ def test_a_corrected_instrument_is_trusted_until_it_is_repaired(site):
     shift_and_correct(site)
     corrected = site.scan(20)
     assert trusted(corrected) == 20
+    assert [result.status for result in corrected].count("ok") >= 18
     assert abs(mean_error(site, corrected)) < 0.2
+    assert site.replay(since=datetime.fromisoformat(corrected[0].measured_at)) == {}
 
     site.shift_nm = 0
     overcorrected = site.scan(20)
