@@ -12,6 +12,7 @@ NAMES = (
     "fresh-splits",
     "tcads",
     "sugarcane",
+    "watch",
     "transfer-speed",
     "predict",
     "classes",

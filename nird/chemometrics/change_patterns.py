@@ -12,6 +12,7 @@ BAND_DIVISIONS = (6, 12, 24, 48)
 EDGE_POINTS = (1, 3, 9)  # over which a change at an end of the range dies away
 MOST_RIPPLE_HALF_WAVES = 23
 NIR_NM = (300, 3000)
+BROADENING_POINTS = 3
 FWHM_PER_SD = 2.355
 MOST_ABSORBANCE = 6  # beyond it, the values are no absorbances
 
@@ -38,13 +39,11 @@ def physical_patterns(x: Vector, x_unit: XUnit, mean: Vector, y_kind: YKind) -> 
     """What lamps, optics and detectors do to the `mean` spectrum. Shift, bandwidth, gain and stray light come first."""
     axis_unit = _unit_of(x, x_unit)
     slope = np.gradient(mean, x)
-    curvature = np.gradient(slope, x)
     ramp = np.interp(x, [x.min(), x.max()], [-1, 1])
     return {
         # y(x - d) = y - d y'
         Pattern("wavelength shift", axis_unit): -slope,
-        # A convolution with a Gaussian of variance v adds v y'' / 2.
-        Pattern("bandwidth", axis_unit, is_variance=True): curvature / 2,
+        Pattern("bandwidth", axis_unit, is_variance=True): _broadening(x, mean),
         Pattern("gain", "%"): mean / 100,
         Pattern("stray light", "%"): _stray_light(mean, y_kind) / 100,
         Pattern("a stretched axis"): -slope * ramp,
@@ -79,6 +78,15 @@ def _unit_of(x: Vector, x_unit: XUnit) -> str:
         return x_unit
     # Columns with bare numbers in this range are wavelengths.
     return "nm" if NIR_NM[0] <= x.min() and x.max() <= NIR_NM[1] else "axis units"
+
+
+def _broadening(x: Vector, mean: Vector) -> Vector:
+    """What a convolution with a Gaussian adds for each unit of its variance: y'' / 2, without the mean's noise."""
+    reach = 4 * BROADENING_POINTS
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / BROADENING_POINTS) ** 2)
+    padded = np.pad(mean, reach, mode="reflect", reflect_type="odd")
+    broadened = np.convolve(padded, kernel / kernel.sum(), "valid")
+    return np.asarray((broadened - mean) / (BROADENING_POINTS * np.gradient(x)) ** 2)
 
 
 def _stray_light(mean: Vector, y_kind: YKind) -> Vector:

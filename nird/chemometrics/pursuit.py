@@ -12,11 +12,12 @@ LEAST_NEW_SHARE = 1e-3
 
 
 class Pursuit(NamedTuple):
-    """For each vector, its patterns in the order chosen. All have shape (vectors, MOST_PATTERNS, ...)."""
+    """For each vector, its patterns in the order chosen. The arrays have shape (vectors, MOST_PATTERNS, ...)."""
 
     patterns: Indices
     is_kept: Mask  # up to the last that was significant
     inverse_gram: Matrix  # of the kept patterns, else 0. Times their projections, it gives their amounts
+    strengths: Vector  # (vectors,): the highest t of a pattern, as a multiple of its limit
 
 
 def pursue(projections: Matrix, gram: Matrix, squared_lengths: Vector, least_noise: Vector, limits: Vector) -> Pursuit:
@@ -45,6 +46,7 @@ def pursue(projections: Matrix, gram: Matrix, squared_lengths: Vector, least_noi
     basis: list[Matrix] = []  # each chosen pattern, made orthonormal to the earlier ones, times every pattern
     chosen = np.empty((len(rows), MOST_PATTERNS), np.intp)
     kept_count = np.zeros(len(rows), np.intp)
+    strengths = np.zeros(len(rows))
     for step in range(MOST_PATTERNS):
         # Step 1: the pattern that would explain most, for its limit.
         explained = np.where(new_shares > LEAST_NEW_SHARE, remaining**2 / np.maximum(new_shares, LEAST_NEW_SHARE), 0)
@@ -53,8 +55,9 @@ def pursue(projections: Matrix, gram: Matrix, squared_lengths: Vector, least_noi
 
         # Step 2: is it significant?
         unexplained = unexplained - explained[rows, best]
-        is_significant = explained[rows, best] > limits[best] * np.maximum(unexplained, least_noise)
-        kept_count[is_significant] = step + 1
+        strength = np.sqrt(explained[rows, best] / (limits[best] * np.maximum(unexplained, least_noise)))
+        kept_count[strength > 1] = step + 1
+        strengths = np.maximum(strengths, strength)
 
         # Step 3: take it out of the vector and of the other patterns.
         length = np.sqrt(np.maximum(new_shares[rows, best], LEAST_NEW_SHARE))[:, None]
@@ -66,4 +69,4 @@ def pursue(projections: Matrix, gram: Matrix, squared_lengths: Vector, least_noi
     is_kept = np.arange(MOST_PATTERNS) < kept_count[:, None]
     both_kept = is_kept[:, :, None] & is_kept[:, None, :]
     kept_gram = np.where(both_kept, gram[chosen[:, :, None], chosen[:, None, :]], np.eye(MOST_PATTERNS))
-    return Pursuit(chosen, is_kept, np.linalg.inv(kept_gram) * both_kept)
+    return Pursuit(chosen, is_kept, np.linalg.inv(kept_gram) * both_kept, strengths)

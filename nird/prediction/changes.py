@@ -12,10 +12,11 @@ from nird.prediction.watch import RUN, Explanation, Observations, Watch
 
 # Biases as shares of the interval's half-width. One of a half must be seen within a run, noise and all.
 MATERIAL_BIAS = 0.35
-NEGLIGIBLE_BIAS = 0.2
+CERTAIN_MATERIAL_BIAS = 0.27  # where a change is certain, only an estimate that is too low can do harm
+NEGLIGIBLE_BIAS = 0.18
 FEWEST_SCANS = 3  # that must each show a change
 STEADINESS_T = 6
-LIKE_SAMPLES_STRICTNESS = 2
+CERTAIN_STEADINESS_T = 3  # stray light, for one, moves dark samples more than light ones
 # An unexplained change is known only roughly, so it takes more: its possible error, as a share of the half-width.
 UNEXPLAINED_ERROR = 0.55
 UNEXPLAINED_ERROR_GONE = 0.45
@@ -118,7 +119,7 @@ class _Follower:
             yield spell
 
     def _begun(self, row: int) -> Change | None:
-        explanation = self._explanation(row, MATERIAL_BIAS)
+        explanation = self._material_explanation(row)
         if explanation:
             return self._confirmed(row, explanation)
         if self._is_unexplained(row):
@@ -132,7 +133,7 @@ class _Follower:
         biases = self._scan_biases(row, change)
 
         # Step 1: one odd sample is no change.
-        showing = np.sign(explanation.biases[self._place]) * biases > MATERIAL_BIAS * self._half_width
+        showing = np.sign(explanation.biases[self._place]) * biases > self._material_bias(explanation)
         if showing.sum() < FEWEST_SCANS:
             return None
 
@@ -145,22 +146,20 @@ class _Follower:
         # Step 3: an instrument moves every scan alike, while samples that only resemble a change scatter.
         residuals = np.concatenate([biases[:-scans], biases[-scans:] - bias])
         standard_error = np.sqrt(residuals @ residuals / (len(biases) - 1) / scans)
-        if abs(bias) <= STEADINESS_T * standard_error:
+        least_t = CERTAIN_STEADINESS_T if explanation.is_certain else STEADINESS_T
+        if abs(bias) <= least_t * standard_error:
             return None
 
         # Step 4: scans of one lot are steady whatever their cause, so they need more.
-        run = self._run(row)
-        if self._watch.variety(run) < LEAST_VARIETY:
-            counts = np.array([len(biases)])
-            if not self._watch.explain(run.mean(), counts, LIKE_SAMPLES_STRICTNESS):
-                return None
+        if not explanation.is_certain and self._watch.variety(self._run(row)) < LEAST_VARIETY:
+            return None
         description = self._description(row, explanation, scans)
         return replace(change, description=description, bias=bias, scans=scans, total_bias=scans * bias)
 
     def _continued(self, row: int, change: Change) -> Change:
         scans = change.scans + 1
         description = change.description
-        explanation = self._explanation(row, MATERIAL_BIAS)
+        explanation = self._material_explanation(row)
         if explanation:
             change = self._explained(explanation, change)
             description = self._description(row, explanation, scans)
@@ -174,7 +173,7 @@ class _Follower:
 
     def _is_gone(self, row: int, change: Change) -> bool:
         """Only a whole run clears it, and not by a mere loss of significance."""
-        if row + 1 < RUN or change.scans < RUN or self._explanation(row, NEGLIGIBLE_BIAS):
+        if row + 1 < RUN or change.scans < RUN or self._run_bias(row) > NEGLIGIBLE_BIAS * self._half_width:
             return False
         if not change.patterns:
             return change.bias < UNEXPLAINED_ERROR_GONE * self._half_width
@@ -198,11 +197,17 @@ class _Follower:
         spell.last = replace(change, bias=total / scans, scans=scans, total_bias=total)
         return spell
 
-    def _explanation(self, row: int, least_share: float) -> Explanation | None:
+    def _run_bias(self, row: int) -> float:
+        """Its size, or 0 if no change is significant."""
         explanation = self._runs.explanations.get(row)
-        if explanation and abs(explanation.biases[self._place]) > least_share * self._half_width:
-            return explanation
-        return None
+        return abs(float(explanation.biases[self._place])) if explanation else 0.0
+
+    def _material_bias(self, explanation: Explanation) -> float:
+        return (CERTAIN_MATERIAL_BIAS if explanation.is_certain else MATERIAL_BIAS) * self._half_width
+
+    def _material_explanation(self, row: int) -> Explanation | None:
+        explanation = self._runs.explanations.get(row)
+        return explanation if explanation and self._run_bias(row) > self._material_bias(explanation) else None
 
     def _explained(self, explanation: Explanation, change: Change) -> Change:
         weights = explanation.weights[:, self._place]

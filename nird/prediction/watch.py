@@ -20,9 +20,10 @@ from nird.model.transfer import Transfer
 RUN = 10  # scans
 FEWEST_POINTS = 12  # on the axis
 # A pattern is significant at this t, against all else that is odd about the run. Bands and ripples are many, so
-# they need more. On the public sets, with new seasons and sorted samples, under 0.2 % of runs then show a change.
+# they need more. They were set on the public sets of benchmarks/watch.py, with new seasons and sorted samples.
 PHYSICAL_T = 4
 OTHER_T = 7
+CERTAIN_STRENGTH = 2  # times those
 NAMED_PATTERNS = 4  # shift, bandwidth, gain and stray light
 # A direction in which good scans vary this much more than their noise tells samples apart.
 SAMPLE_DIRECTION_SHARE = 0.99
@@ -51,6 +52,7 @@ class Explanation(NamedTuple):
     weights: Matrix  # (patterns, properties). A scan's projections on the patterns, times these, give its bias
     biases: Vector  # of the run, by property
     inverse_gram: Matrix
+    is_certain: bool  # far beyond what samples have been seen to imitate
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,10 @@ class Watch:
         self._gram = unit_shapes @ unit_shapes.T
         self._unit_shapes = np.ascontiguousarray(unit_shapes.T, np.float32)
         t_limits = np.where(np.arange(len(shapes)) < len(physical), PHYSICAL_T, OTHER_T)
-        self._limits = t_limits**2 / self._typical_square
+        # Each known axis adds about 1 to a good scan's square. Where it is far larger, too few samples have left
+        # some variation unknown, and that may lie along any pattern.
+        ignorance = max(1, self._typical_square / max(len(self._axes), 1))
+        self._limits = ignorance * t_limits**2 / self._typical_square
 
         # Step 2: what each does to each property, through the transfer and the model themselves.
         changed = envelope.centre + np.vstack([np.zeros(len(model.x)), shapes / self._lengths[:, None]])
@@ -111,18 +116,17 @@ class Watch:
         whitened = self._whiten(spectra - self._envelope.centre).astype(np.float32)
         return Observations(whitened, whitened @ self._unit_shapes)
 
-    def explain(self, means: Observations, counts: Vector, strictness: float = 1) -> dict[int, Explanation]:
-        """By row, the changes that are significant in these means of `counts` scans. `strictness` scales the t."""
-        limits = strictness**2 * self._limits
+    def explain(self, means: Observations, counts: Vector) -> dict[int, Explanation]:
+        """By row, the changes that are significant in these means of `counts` scans."""
         least_noise = self._typical_square / counts
         # No pattern can be significant where none reaches half its limit alone. That spares nearly every run.
-        strongest = (np.square(means.projections) / limits).max(axis=1)
+        strongest = (np.square(means.projections) / self._limits).max(axis=1)
         rows = np.flatnonzero(strongest > least_noise / 2)
         if not len(rows):
             return {}
         projections = means.projections[rows].astype(np.float64)
         squares = np.vecdot(means.whitened[rows], means.whitened[rows])
-        pursuit = pursue(projections, self._gram, squares, least_noise[rows], limits)
+        pursuit = pursue(projections, self._gram, squares, least_noise[rows], self._limits)
         weights = pursuit.inverse_gram @ self._biases[pursuit.patterns]
         chosen_projections = np.take_along_axis(projections, pursuit.patterns, axis=1)
         biases = np.einsum("rk,rkp->rp", chosen_projections, weights)
@@ -134,6 +138,7 @@ class Watch:
                     weights=weights[place, :count],
                     biases=biases[place],
                     inverse_gram=pursuit.inverse_gram[place, :count, :count],
+                    is_certain=bool(pursuit.strengths[place] > CERTAIN_STRENGTH),
                 )
         return explanations
 

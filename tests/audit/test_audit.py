@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -137,3 +138,19 @@ def test_products_that_share_a_model_keep_their_own_limits(bench):
     verdicts = {result.sample_id: (result.spec_lower, result.in_spec) for result in bench.results()}
     assert verdicts == {"s0": (1, "yes"), "s1": (99, "no")}
     assert "0 results would change, 2 unchanged" in bench.run("replay").stderr
+
+
+def test_a_prune_splits_no_measurement(bench, simulated, tmp_path):
+    nird.save(nird.calibrate(simulated.master, simulated.references), tmp_path / "two.nird")
+    bench.configure(a={"model": "two.nird"})
+    bench.drop("0.csv", bench.table(0))
+    bench.run("run", "--once")
+    between = datetime.now().astimezone().isoformat()
+    bench.configure(a={"model": "two.nird", "properties": {"protein": {"decimals": 1}}})
+    bench.run("replay", "--commit")
+    bench.run("run", "--once")
+    bench.run("prune", "--before", between, "--yes")
+    assert "0 results revised, 2 unchanged" in bench.run("replay", "--commit").stderr
+    with Ledger(bench.folder / "state") as ledger:
+        ledger.query("DELETE FROM results WHERE revision = 0")  # as release 0.1.0 pruned
+    assert "0 results revised, 1 unchanged" in bench.run("replay", "--commit").stderr

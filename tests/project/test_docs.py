@@ -40,7 +40,8 @@ def test_the_python_examples(tmp_path):
     script = "\n".join(blocks("python.md", "python"))
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "corn61 moisture" in done.stdout
+    statuses = re.findall(r"^corn\d+ moisture \S+ (\w+)$", done.stdout, re.M)
+    assert statuses.count("ok") > 0.8 * len(statuses) > 10
 
 
 @pytest.mark.parametrize("name", nird.__all__)

@@ -102,8 +102,10 @@ class History:
 
     def replay(self):
         revised = self.site.replay(commit=True)
-        # The revisions may put a chart in alarm. Nothing else is new to a second replay.
-        assert all("laboratory_alarm" in result.codes for result in self.site.replay().values())
+        # The revisions may put a chart in alarm or fail a check. Nothing else is new to a second replay.
+        assert all(
+            {"laboratory_alarm", "check_failed"} & set(result.codes.split()) for result in self.site.replay().values()
+        )
         biases = {}
         for sample_id, result in revised.items():
             if sample_id in self.shift_by_sample and result.status == "ok":

@@ -1,12 +1,15 @@
 """Comparing estimates with reference values. It needs no more of a regression than its protocol."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from nird.calibration.validation_result import Validation, count_statuses
 from nird.chemometrics.validation import figures_of_merit
+from nird.data.findings import INSTRUMENT_CHANGED
 from nird.data.pairing import find_column, reference_values, require_units
+from nird.data.results import Result
 from nird.data.spectra import References, Spectra, ids_where
 from nird.errors import DataError, listed
 from nird.model.model import Model
@@ -45,6 +48,7 @@ def validate_regressions(
         }
         if transfer is None and regression.degrees_of_freedom:
             notes += _disagreement(regression, properties[regression.name]["rmsep"], len(rows))
+    notes += _instrument_changes(results)
     if not properties:
         raise DataError("no spectrum has both an estimate and a reference value")
     unusable = ids_where(spectra.ids, np.isnan(estimates.sum(axis=1)))
@@ -53,6 +57,13 @@ def validate_regressions(
     return Validation(
         properties=properties, notes=notes, ids=tuple(spectra.ids), reference=reference, estimates=estimates
     )
+
+
+def _instrument_changes(results: Sequence[Result]) -> list[str]:
+    """For each property that a change of the instrument has moved, the last that the watch said of it."""
+    last_reasons = {result.property: result.reasons for result in results if INSTRUMENT_CHANGED.code in result.codes}
+    # The watch's finding is a result's last.
+    return [f"{name}: {reasons.rpartition('; ')[2]}" for name, reasons in last_reasons.items()]
 
 
 def _disagreement(regression: Regression, rmsep: float, test_count: int) -> list[str]:
