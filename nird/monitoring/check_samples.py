@@ -111,17 +111,18 @@ class CheckJudge:
     def follow_history(self, new: Sequence[Entry] = ()) -> None:
         """Judge all the stored scans and these, with each baseline at its place among them."""
         baselines = [each for each in stored_baselines(self._store, self._instrument) if each.kind in _ENDINGS]
-        self.follow([*check_entries(self._store, self._instrument), *new], baselines)
-
-    def follow(self, entries: Sequence[Entry], baselines: Sequence[Baseline] = ()) -> None:
-        """Judge scans that are later than all before."""
-        waiting = list(baselines)
-        for moment, scan in groupby(sorted(entries, key=moment_of), moment_of):
-            while waiting and waiting[0].after_scan < moment[1]:
-                self._start_afresh(waiting.pop(0))
-            self._judge_scan(moment, list(scan))
-        for baseline in waiting:
+        waiting = [*check_entries(self._store, self._instrument), *new]
+        # By arrival, since the service that comes before a baseline may have set the clock back.
+        for baseline in baselines:
+            self.follow([entry for entry in waiting if entry.measurement <= baseline.after_scan])
+            waiting = [entry for entry in waiting if entry.measurement > baseline.after_scan]
             self._start_afresh(baseline)
+        self.follow(waiting)
+
+    def follow(self, entries: Sequence[Entry]) -> None:
+        """Judge scans that come after all before."""
+        for moment, scan in groupby(sorted(entries, key=moment_of), moment_of):
+            self._judge_scan(moment, list(scan))
 
     def _start_afresh(self, baseline: Baseline) -> None:
         is_whole_instrument = baseline.kind == "accepted"

@@ -132,16 +132,15 @@ class _Follower:
         change = self._explained(explanation, Change("", 0.0))
         biases = self._scan_biases(row, change)
 
-        # Step 1: one odd sample is no change.
-        showing = np.sign(explanation.biases[self._place]) * biases > self._material_bias(explanation)
+        # Step 1: it began at the most likely step up from no bias.
+        fitness = np.cumsum(biases[::-1]) ** 2 / np.arange(1, len(biases) + 1)
+        scans = 1 + int(fitness.argmax())
+        bias = float(biases[-scans:].mean())
+
+        # Step 2: one odd sample is no change.
+        showing = np.sign(explanation.biases[self._place]) * biases[-scans:] > self._material_bias(explanation)
         if showing.sum() < FEWEST_SCANS:
             return None
-
-        # Step 2: it began at the most likely step up from no bias that leaves enough of those scans after it.
-        fitness = np.cumsum(biases[::-1]) ** 2 / np.arange(1, len(biases) + 1)
-        has_enough = np.cumsum(showing[::-1]) >= FEWEST_SCANS
-        scans = 1 + int(np.where(has_enough, fitness, -1).argmax())
-        bias = float(biases[-scans:].mean())
 
         # Step 3: an instrument moves every scan alike, while samples that only resemble a change scatter.
         residuals = np.concatenate([biases[:-scans], biases[-scans:] - bias])
