@@ -170,7 +170,7 @@ def _count_ok(case: Case, change: Change, size: float) -> tuple[int, int] | None
     place = int(biases(amount).argmax())
     changed = np.vstack([scans[:SCANS_BEFORE], change(model.x, after, amount)])
     is_flagged = np.zeros(len(changed), bool)
-    for spell in follow(watch, watch.observe(changed), 0, {place: None})[place]:
+    for spell in follow(watch, changed, 0, {place: None})[place]:
         # A batch is flagged from the change's first scan. The daemon has sent those before it knows.
         found_at = (spell.first or 0) + next(iter(spell.states.values())).scans - 1
         is_flagged[[row for row in spell.states if row >= found_at]] = True

@@ -1,3 +1,4 @@
+from .audit.recall import recall as recall
 from .calibration.classes.model import calibrate_classes as calibrate_classes
 from .calibration.imported.coefficients import import_coefficients as import_coefficients
 from .calibration.imported.scikit_learn import import_model as import_model
@@ -38,6 +39,7 @@ from .files.artifacts import save as save
 from .files.spectra import read_references as read_references
 from .files.spectra import read_spectra as read_spectra
 from .files.wide_csv import write_spectra as write_spectra
+from .lab.decisions import accept_baseline as accept_baseline
 from .model.model import Model as Model
 from .model.transfer import Arrays as Arrays
 from .model.transfer import Transfer as Transfer

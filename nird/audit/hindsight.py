@@ -185,13 +185,14 @@ class Hindsight:
             return False, None
         place = watch.names.index(name)
         baseline = latest_baselines(store, (key[0], product, model, transfer)).get((name, correction))
-        run = relative_to(baseline.spectrum if baseline else b"", watch.observe(spectra_in(scans)), watch)
-        spells = follow(watch, run, 0, {place: None})[place]
+        spectra = relative_to(baseline.spectrum if baseline else b"", spectra_in(scans), watch)
+        spells = follow(watch, spectra, 0, {place: None})[place]
         if spells:
             return True, spells[-1].last
         # A change that is known to be there needs no confirming, only a size.
-        explanation = watch.explain(run.mean(), np.array([len(scans)])).get(0) if was_changed else None
+        mean = watch.observe(spectra).mean()
+        explanation = watch.explain(mean, np.array([len(scans)])).get(0) if was_changed else None
         if explanation and abs(explanation.biases[place]) > MATERIAL_BIAS * watch.half_widths[place]:
-            description = watch.describe(explanation, run.mean().projections[0])
+            description = watch.describe(explanation, mean.projections[0])
             return True, Change(description, float(explanation.biases[place]), tuple(explanation.patterns.tolist()))
         return True, None

@@ -1,10 +1,14 @@
 """The results that went out with a value while the instrument was, as is now known, not to be trusted."""
 
 from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
+from nird.config import load_config
 from nird.data.findings import INSTRUMENT_CHANGED
 from nird.data.results import PRODUCTION, Result
+from nird.data.signatures import type_checked
 from nird.monitoring.joins import seconds
 from nird.store import StoreReader
 from nird.store.decisions import stored_corrections
@@ -20,6 +24,37 @@ class Recalled(NamedTuple):
     doubts: list[str]  # their codes
     since: str  # when the first of them began
     bias: float | None  # the largest estimate of true minus reported
+
+
+@type_checked
+def recall(
+    config: str | Path, *, instrument: str | None = None, product: str | None = None, since: datetime | None = None
+) -> list[Recalled]:
+    """The results that went out with a value while their instrument was changed or in doubt.
+
+    Parameters
+    ----------
+    config
+        The lab's configuration file. A daemon may be running on it.
+    instrument, product
+        Only those of this one.
+    since
+        Only those measured from this time on.
+
+    Returns
+    -------
+    list
+        By instrument, in the order sent. Each has its `result`, the codes of its `doubts`, `since` when they stood,
+        and the estimated `bias`, true minus reported.
+    """
+    loaded = load_config(Path(config))
+    if instrument is not None:
+        loaded.require_instrument(instrument)
+    wanted = ResultFilter(product=product, since=since and since.astimezone())
+    names = [instrument] if instrument else loaded.instruments
+    with StoreReader(loaded.state_dir) as store:
+        store.require_existing()
+        return [recalled for name in names for recalled in results_to_recall(store, name, wanted)]
 
 
 def results_to_recall(store: StoreReader, instrument: str, wanted: ResultFilter) -> Iterator[Recalled]:

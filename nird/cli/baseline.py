@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+import nird
 from nird.cli import arguments as arg
-from nird.cli.decisions import deciding
 from nird.cli.terminal import print_records, printable
 
 
@@ -21,14 +21,10 @@ def command() -> None:
 @arg.plugin_dirs
 def accept(config: Path, instrument: str, note: str, plugin_dirs: tuple[Path, ...]) -> None:
     """End every doubt of an instrument, and compare its later scans and check samples with the present ones."""
-    from nird.trust.doubts import finding_of
-
-    with deciding(config, instrument, plugin_dirs) as decisions:
-        doubts = decisions.accept_baseline(printable(f"{_user()}: {note}" if note else _user()))
-        print(printable(f"{instrument} is taken to be right as it now is."))
-        for doubt in doubts:
-            sentence = finding_of(doubt).sentence.rpartition(", until ")[0]
-            print(printable(f"overruled: {f'{doubt.product} {doubt.property}'.strip()}: {sentence}"))
+    overruled = nird.accept_baseline(config, instrument, note=printable(note), plugin_dirs=plugin_dirs)
+    print(printable(f"{instrument} is taken to be right as it now is."))
+    for sentence in overruled:
+        print(printable(f"overruled: {sentence}"))
 
 
 @command.command("list")
@@ -45,13 +41,3 @@ def list_(config: Path, as_json: bool) -> None:
     # One acceptance has a row for each product and property.
     rows = {(each.instrument, each.after_scan, each.note): (each.instrument, each.at, each.note) for each in accepted}
     print_records(("instrument", "at", "note"), rows.values(), as_json)
-
-
-def _user() -> str:
-    import getpass
-    import os
-
-    try:
-        return os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"user {os.getuid()}"

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.decisions import deciding
 from nird.cli.figures import correction_formula
 from nird.cli.terminal import print_records, printable
 
@@ -35,11 +34,15 @@ def accept(
     config: Path, instrument: str, product: str | None, name: str, note: str, plugin_dirs: tuple[Path, ...]
 ) -> None:
     """Apply what `nird monitor` proposes to all later results. It replaces the last correction."""
-    with deciding(config, instrument, plugin_dirs) as decisions:
+    from nird.lab.decisions import open_decisions
+
+    with open_decisions(config, instrument, plugin_dirs) as decisions:
         correction = decisions.accept_correction(product, name, note)
         formula = correction_formula(correction.slope, correction.bias)
         subject = f"{correction.property} on {correction.instrument}"
         print(printable(f"Correction {correction.id}: from now on, {subject} is {formula}."))
+        for line in decisions.doubt_lines():
+            print(printable(line))
 
 
 @command.command()
@@ -48,9 +51,13 @@ def withdraw(
     config: Path, instrument: str, product: str | None, name: str, note: str, plugin_dirs: tuple[Path, ...]
 ) -> None:
     """Leave later results uncorrected."""
-    with deciding(config, instrument, plugin_dirs) as decisions:
+    from nird.lab.decisions import open_decisions
+
+    with open_decisions(config, instrument, plugin_dirs) as decisions:
         correction = decisions.withdraw_correction(product, name, note)
         print(printable(f"From now on, {correction.property} on {correction.instrument} is uncorrected."))
+        for line in decisions.doubt_lines():
+            print(printable(line))
 
 
 @command.command("list")

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.decisions import deciding
 from nird.cli.terminal import print_records, printable
 
 
@@ -22,13 +21,17 @@ def command() -> None:
 @arg.plugin_dirs
 def add(text: str, config: Path, instrument: str, at: str | None, plugin_dirs: tuple[Path, ...]) -> None:
     """Note an event. The instrument is unverified from then on, and its charts begin a new period."""
+    from nird.lab.decisions import open_decisions
+
     happened_at = arg.moment("--at", at) if at is not None else None
-    with deciding(config, instrument, plugin_dirs) as decisions:
+    with open_decisions(config, instrument, plugin_dirs) as decisions:
         event = decisions.add_event(printable(text), happened_at)
         print(f"A new period of {event.instrument} begins at {event.at[:19]}.")
         for correction in decisions.corrections_in_force():
             subject = f"Correction {correction.id} of {correction.property}"
             print(printable(f"{subject} stays in force; withdraw it if this cured its cause."))
+        for line in decisions.doubt_lines():
+            print(printable(line))
 
 
 @command.command("list")

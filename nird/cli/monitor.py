@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.decisions import doubt_lines
 from nird.cli.figures import correction_formula
 from nird.cli.terminal import print_json, print_lines, print_table, printable
 
@@ -42,7 +41,7 @@ def command(config: Path, instrument: str | None, strict: bool, as_json: bool, p
     from nird.store import StoreReader
     from nird.store.series import series_setups
     from nird.trust.readings import watch_readings
-    from nird.trust.state import trust_in
+    from nird.trust.state import doubt_lines, trust_in
 
     loaded = load_config(config)
     if instrument:
@@ -54,7 +53,7 @@ def command(config: Path, instrument: str | None, strict: bool, as_json: bool, p
         series_keys = list(series_setups(store))
         trust = {name: trust_in(store, name, series_keys) for name in names}
         readings = watch_readings(store, registry_of(loaded, plugin_dirs), names)
-        doubts = list(doubt_lines(store, names))
+        doubts = doubt_lines(store, names)
     if as_json:
         print_json(
             {

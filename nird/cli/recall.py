@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import nird
 from nird.cli import arguments as arg
 from nird.cli.terminal import print_lines, tell
 
@@ -23,26 +24,15 @@ CSV_COLUMNS = (*SHOWN, "doubts", "doubt_since", "estimated_bias")
 @arg.jsonl
 def command(config: Path, instrument: str | None, product: str | None, since: str | None, jsonl: bool) -> None:
     """List the results that went out with a value while their instrument was changed or in doubt."""
-    from nird.audit.recall import results_to_recall
-    from nird.config import load_config
-    from nird.store import StoreReader
-    from nird.store.result_search import ResultFilter
-
-    wanted = ResultFilter(product=product, since=arg.moment("--since", since) if since is not None else None)
-    loaded = load_config(config)
-    if instrument is not None:
-        loaded.require_instrument(instrument)
-    statuses = []
-    with StoreReader(loaded.state_dir) as store:
-        store.require_existing()
-        if not jsonl:
-            print_lines([",".join(CSV_COLUMNS)])
-        for name in [instrument] if instrument else loaded.instruments:
-            for recalled in results_to_recall(store, name, wanted):
-                print_lines([_line(recalled, jsonl)])
-                statuses.append(recalled.result.status)
-    advice = " `nird replay --commit` sends them again, judged by what is now known." if statuses else ""
-    tell(f"{len(statuses)} results, of which {statuses.count('ok')} went out as ok.{advice}")
+    start = arg.moment("--since", since) if since is not None else None
+    found = nird.recall(config, instrument=instrument, product=product, since=start)
+    header = [] if jsonl else [",".join(CSV_COLUMNS)]
+    lines = header + [_line(recalled, jsonl) for recalled in found]
+    if lines:
+        print_lines(lines)
+    ok_count = sum(recalled.result.status == "ok" for recalled in found)
+    advice = " `nird replay --commit` sends them again, judged by what is now known." if found else ""
+    tell(f"{len(found)} results, of which {ok_count} went out as ok.{advice}")
 
 
 def _line(recalled: "Recalled", jsonl: bool) -> str:

@@ -9,7 +9,6 @@ import click
 
 import nird
 from nird.cli import arguments as arg
-from nird.cli.decisions import decisions_for, doubt_lines
 from nird.cli.terminal import print_json, print_table, printable, tell
 from nird.errors import DataError, about
 
@@ -39,9 +38,11 @@ def import_(
     """Join a table of laboratory values to the stored results, by sample ID. It is safe to repeat."""
     from nird.config import load_config
     from nird.files.paths import escaped_name
+    from nird.lab.decisions import reassess_all
     from nird.lab.plugins import registry_of
     from nird.monitoring.reference_import import import_references, known_units
     from nird.store import Ledger
+    from nird.trust.state import doubt_lines
 
     loaded = load_config(config)
     table = nird.read_references(file, registry=registry_of(loaded, plugin_dirs), encoding=encoding, block=block)
@@ -50,8 +51,7 @@ def import_(
         units = known_units(store, loaded)
         with about(name):
             report = import_references(store, table, name, units)
-        for decisions in decisions_for(store, loaded, list(loaded.instruments), plugin_dirs):
-            decisions.reassess()
+        reassess_all(store, loaded, plugin_dirs)
         report.notes += doubt_lines(store, list(loaded.instruments))
     if as_json:
         print_json(asdict(report))

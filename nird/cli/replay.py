@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nird.cli import arguments as arg
-from nird.cli.decisions import decisions_for
 from nird.cli.terminal import print_lines, printable, tell
 
 if TYPE_CHECKING:
@@ -52,6 +51,7 @@ def command(
     """Put stored spectra through a new model or transfer, and print the results that change."""
     from nird.audit.replay import Replay
     from nird.audit.replay_routes import Overrides
+    from nird.lab.decisions import reassess_all
     from nird.lab.loader import prepare
     from nird.store import Ledger, StoreReader
     from nird.store.result_search import ResultFilter
@@ -69,8 +69,7 @@ def command(
         chunks = replay.commit(ledger) if ledger else replay.preview()
         changed = _print_changes(chunks, jsonl)
         if ledger and changed:
-            for decisions in decisions_for(ledger, lab.config, list(lab.config.instruments), plugin_dirs):
-                decisions.reassess()
+            reassess_all(ledger, lab.config, plugin_dirs)
     for reason in replay.skipped[:MOST_SKIPPED_SHOWN]:
         tell(printable(f"not replayed: {reason}"))
     tell(_summary(changed, replay.unchanged, len(replay.skipped), commit))

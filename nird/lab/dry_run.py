@@ -14,7 +14,7 @@ from nird.lab.recipes import follow
 from nird.monitoring.archive import Archive
 from nird.prediction.pipeline import Pipeline
 from nird.store import StoreReader
-from nird.trust.handover import outlook
+from nird.trust.succession import outlook
 
 
 class Remark(NamedTuple):

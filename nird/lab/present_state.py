@@ -67,7 +67,7 @@ class PresentState:
             if result.kind != "check" and is_usable(draft.findings) and draft.prediction.is_watched():
                 scan = WatchedScan(draft.measurement, result.measured_at, draft.spectrum)
                 scans.setdefault(draft.route.use_on(self._plan.instrument), []).append(scan)
-        adopted = adopted_uses(self._store, self._plan.instrument)
+        adopted = adopted_uses(self._store, self._plan.instrument) if scans else {}
         changes: ChangesByScan = {}
         for use, new_scans in scans.items():
             # A thread from before a reload may still store scans under a setup that has been replaced.

@@ -31,7 +31,7 @@ class BatchWatch:
         start = len(self._earlier_ids)
         watched = np.vstack([*self._earlier_spectra, spectra if len(usable) == len(spectra) else spectra[usable]])
         ids = self._earlier_ids + [sample_ids[row] for row in usable]
-        for place, spells in follow(self._watch, self._watch.observe(watched), start, self._changes).items():
+        for place, spells in follow(self._watch, watched, start, self._changes).items():
             self._changes[place] = None
             for spell in spells:
                 if spell.first is not None:

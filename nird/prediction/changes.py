@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nird.data.spectra import Matrix, Vector
 from nird.prediction.watch import RUN, Explanation, Observations, Watch
@@ -53,42 +52,50 @@ class Spell:
     last: Change = Change("", 0.0)  # as it now is or, once it is gone, over the whole spell
 
 
-class Runs(NamedTuple):
+class Runs:
     """Scans, and what the watch sees in the run that ends at each of them from `start` on."""
 
-    scans: Observations
-    start: int
-    explanations: dict[int, Explanation]
-    unexplained_errors: Matrix  # (rows from start, properties)
-    unexplained_shares: Vector
+    def __init__(self, watch: Watch, spectra: Matrix, start: int) -> None:
+        self._watch = watch
+        self.spectra = spectra
+        self.start = start
+        counts = np.minimum(np.arange(start, len(spectra)) + 1, RUN)
+        means = watch.observe(_run_sums(spectra, start) / counts[:, None])
+        self.explanations = {start + row: found for row, found in watch.explain(means, counts).items()}
+        sizes, self.unexplained_shares = watch.unexplained(means)
+        self.unexplained_errors = watch.unexplained_errors(sizes)  # (rows from start, properties)
+
+    @cached_property
+    def scans(self) -> Observations:
+        """Each by itself, which is needed only where a run shows something."""
+        return self._watch.observe(self.spectra)
 
 
-def follow(
-    watch: Watch, scans: Observations, start: int, standing: Mapping[int, Change | None]
-) -> dict[int, list[Spell]]:
+def follow(watch: Watch, spectra: Matrix, start: int, standing: Mapping[int, Change | None]) -> dict[int, list[Spell]]:
     """The spells of change in the rows from `start` on. The rows before are the scans that came just earlier.
 
     `standing` has the place of each property to follow, with the change that it is under already.
     """
-    counts = np.minimum(np.arange(start, len(scans.whitened)) + 1, RUN)
-    means = Observations(*(_run_sums(values, start) / counts[:, None].astype(np.float32) for values in scans))
-    explanations = {start + row: found for row, found in watch.explain(means, counts).items()}
-    sizes, shares = watch.unexplained(means)
-    runs = Runs(scans, start, explanations, watch.unexplained_errors(sizes), shares)
-
+    runs = Runs(watch, spectra, start)
     may_be_unexplained = runs.unexplained_errors.max(axis=0) > UNEXPLAINED_ERROR * watch.half_widths
     spells = {}
     for place, change in standing.items():
-        is_quiet = not (change or explanations or may_be_unexplained[place])
+        is_quiet = not (change or runs.explanations or may_be_unexplained[place])
         spells[place] = [] if is_quiet else list(_Follower(watch, runs, place).spells(change))
     return spells
 
 
-def _run_sums(values: NDArray[np.floating[Any]], start: int) -> NDArray[np.floating[Any]]:
+def _run_sums(spectra: Matrix, start: int) -> Matrix:
     """For each row from `start` on, the sum of the run that ends with it."""
-    totals = np.cumsum(values, axis=0)
-    totals[RUN:] = totals[RUN:] - totals[:-RUN]
-    return totals[start:]
+    sums = np.empty((len(spectra) - start, spectra.shape[1]))
+    total = spectra[max(start - RUN, 0) : start].sum(axis=0)
+    # Row by row, which stays in the processor's cache and is faster than a cumulative sum down the columns.
+    for row in range(start, len(spectra)):
+        total += spectra[row]
+        if row >= RUN:
+            total -= spectra[row - RUN]
+        sums[row - start] = total
+    return sums
 
 
 class _Follower:
@@ -102,7 +109,7 @@ class _Follower:
 
     def spells(self, change: Change | None) -> Iterator[Spell]:
         spell = Spell(first=None)
-        for row in range(self._runs.start, len(self._runs.scans.whitened)):
+        for row in range(self._runs.start, len(self._runs.spectra)):
             if change is None:
                 change = self._begun(row)
                 if change:

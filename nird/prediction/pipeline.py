@@ -20,7 +20,7 @@ from nird.model.transfer import Transfer
 from nird.prediction.assessment import Assessment, assess, assess_changed
 from nird.prediction.batch_watch import BatchWatch, is_watched
 from nird.prediction.changes import FEWEST_SCANS
-from nird.prediction.watch import Watch
+from nird.prediction.watch import Watch, watch_of
 
 # Spectra assessed together: enough to share the overhead, few enough to stay in the processor's cache.
 BATCH = 256
@@ -67,7 +67,7 @@ class Pipeline:
     @cached_property
     def watch(self) -> Watch | None:
         """The instrument watch, if this model can have one."""
-        return Watch.of(self.model, self.transfer)
+        return watch_of(self.model, self.transfer)
 
     def align(self, spectra: Spectra, instrument: str = "", product: str = "") -> list[Measurement]:
         """Bring spectra onto the model's axis, or raise `DataError` if they do not cover it."""

@@ -5,7 +5,8 @@ adds up. A bias is the true value minus the predicted one, as in `nird monitor`.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from nird.model.model import Model
 from nird.model.transfer import Transfer
 
 RUN = 10  # scans
+KEPT_WATCHES = 4  # since making one takes as long as predicting a hundred spectra
 FEWEST_POINTS = 12  # on the axis
 # A pattern is significant at this t, against all else that is odd about the run. Bands and ripples are many, so
 # they need more. They were set on the public sets of benchmarks/watch.py, with new seasons and sorted samples.
@@ -39,10 +41,6 @@ class Observations(NamedTuple):
     def mean(self) -> "Observations":
         """Their mean, as one row."""
         return Observations(self.whitened.mean(axis=0, keepdims=True), self.projections.mean(axis=0, keepdims=True))
-
-    def minus(self, baseline: "Observations") -> "Observations":
-        """As deviations from one other observation."""
-        return Observations(self.whitened - baseline.whitened, self.projections - baseline.projections)
 
 
 class Explanation(NamedTuple):
@@ -85,7 +83,6 @@ class Watch:
         whitened = self._whiten(shapes)
         self._lengths = np.maximum(np.linalg.norm(whitened, axis=1), np.finfo(float).tiny)
         unit_shapes = whitened / self._lengths[:, None]
-        self._gram = unit_shapes @ unit_shapes.T
         self._unit_shapes = np.ascontiguousarray(unit_shapes.T, np.float32)
         t_limits = np.where(np.arange(len(shapes)) < len(physical), PHYSICAL_T, OTHER_T)
         # Each known axis adds about 1 to a good scan's square. Where it is far larger, too few samples have left
@@ -103,13 +100,14 @@ class Watch:
         self.half_widths = typical_half_widths(model, transfer) if transfer else master_half_widths
         self._transfer_errors = np.sqrt(np.maximum(self.half_widths**2 - master_half_widths**2, 0))
 
-    @classmethod
-    def of(cls, model: Model, transfer: Transfer | None) -> Self | None:
-        """None for classes, for peak tables, and where nothing says what good scans look like."""
-        envelope = transfer.limits.envelope if transfer else model.envelope
-        if not envelope or model.classes or model.x_unit == "m/z" or len(model.x) < FEWEST_POINTS:
-            return None
-        return cls(model, transfer, envelope)
+    @cached_property
+    def _gram(self) -> Matrix:
+        unit_shapes = self._unit_shapes.astype(np.float64)
+        return unit_shapes.T @ unit_shapes
+
+    def relative_to(self, baseline: Vector, spectra: Matrix) -> Matrix:
+        """The spectra as they would be if the instrument, when it gave the `baseline`, had been unchanged."""
+        return spectra + (self._envelope.centre - baseline)
 
     def observe(self, spectra: Matrix) -> Observations:
         """From spectra as they came, on the model's axis. It is linear, so means may be taken before or after."""
@@ -219,6 +217,15 @@ class Watch:
         shrinkage = 1 - np.sqrt(np.maximum(1 - self._expected_shares, 0))
         in_noise_units -= (in_noise_units @ self._axes.T * shrinkage) @ self._axes
         return np.asarray(in_noise_units)
+
+
+@lru_cache(KEPT_WATCHES)
+def watch_of(model: Model, transfer: Transfer | None) -> Watch | None:
+    """None for classes, for peak tables, and where nothing says what good scans look like."""
+    envelope = transfer.limits.envelope if transfer else model.envelope
+    if not envelope or model.classes or model.x_unit == "m/z" or len(model.x) < FEWEST_POINTS:
+        return None
+    return Watch(model, transfer, envelope)
 
 
 def typical_half_widths(model: Model, transfer: Transfer | None) -> Vector:

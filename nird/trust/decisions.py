@@ -24,6 +24,7 @@ from nird.trust.corrections import accept_proposal, correction_fates, find_chart
 from nird.trust.doubts import end_doubt
 from nird.trust.events import doubt_event, new_event, verify_by_stored_run
 from nird.trust.routine_scans import rewatch, spectra_in
+from nird.trust.state import doubt_lines
 from nird.trust.stored_scans import compare
 from nird.trust.uses import corrections_in_force, uses_of
 
@@ -67,6 +68,10 @@ class Decisions:
         """Those of this instrument."""
         fates = correction_fates(self._store)
         return [each for each, fate in fates.items() if each.instrument == self._instrument and fate == "in force"]
+
+    def doubt_lines(self) -> list[str]:
+        """A line for each doubt that now stands against the instrument."""
+        return doubt_lines(self._store, [self._instrument])
 
     def accept_baseline(self, note: str = "") -> list[Doubt]:
         """Take the instrument for right as it now is. Return the doubts that this ends."""

@@ -1,6 +1,6 @@
 """Carrying the state of trust over to another model or transfer. A restart or a reload clears nothing by itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from nird.data.findings import CORRECTION_LOST, INSTRUMENT_CHANGED, LABORATORY_ALARM, UNVERIFIED_EVENT
@@ -8,14 +8,13 @@ from nird.monitoring.archive import Archive
 from nird.monitoring.check_samples import CheckRules
 from nird.monitoring.joins import seconds
 from nird.prediction.changes import FEWEST_SCANS, MATERIAL_BIAS
-from nird.prediction.pipeline import Pipeline, timestamp
+from nird.prediction.pipeline import timestamp
 from nird.prediction.watch import RUN
 from nird.store import Ledger, StoreReader
 from nird.store.decisions import (
     insert_correction,
     latest_corrections,
     note_correction_scans,
-    stored_corrections,
     stored_events,
 )
 from nird.store.doubts import Doubt, open_doubts, save_doubt
@@ -36,11 +35,10 @@ from nird.trust.succession import (
     successions,
     was_the_instruments,
 )
-from nird.trust.uses import corrections_in_force, has_new_standards, last_uses, pipeline_or_none, uses_of
+from nird.trust.uses import TakesFile, corrections_in_force, has_new_standards, pipeline_or_none, predecessor
 
 HISTORY_SCANS = 200  # that are watched again in a store from before there was a watch
-
-TakesFile = Callable[[str], bool]  # whether a product takes a file, named as in results
+MOST_SCATTER = 0.75  # of errors, in half-widths. A sound model's is about a half
 
 
 def hand_over(
@@ -66,38 +64,6 @@ def hand_over(
             judge_all_checks(store, instrument, rules)
         elif rules:
             judge_new_checks(store, instrument, rules, ())
-
-
-def outlook(archive: Archive, use: Use, pipeline: Pipeline, uses: Mapping[Use, TakesFile]) -> list[str]:
-    """What will happen to each correction when the daemon adopts this one of the instrument's `uses`."""
-    if not stored_corrections(archive.store, use.instrument):
-        return []
-    old_use = predecessor(archive, use, uses)
-    if old_use is None or old_use == use:
-        in_force = corrections_in_force(archive.store, use)
-        return [f"correction {number} of {name} stays in force" for name, number in in_force.items() if number]
-    units = {predictor.name: predictor.unit for predictor in pipeline.model.predictors}
-    found = successions(archive, old_use, use, pipeline, pipeline_or_none(archive, old_use))
-    return [succession.describe(units.get(succession.old.property, "")) for succession in found]
-
-
-def predecessor(archive: Archive, use: Use, uses: Mapping[Use, TakesFile]) -> Use | None:
-    """What was applied to this use's scans before, which may be the use itself."""
-    store = archive.store
-    before = uses_of(store, use.instrument)
-    if use in before:
-        return use
-    leaving = [old for old in before if old not in uses]
-    for old in (*leaving, *last_uses(store, use.instrument)):
-        if old.product == use.product:
-            return old
-    # A product without a name is called after its model's file, so a new model may have renamed it.
-    products = {new.product for new in uses}
-    for old in leaving:
-        key = (old.instrument, old.product, archive.model(old.model).predictors[0].name)
-        if old.product not in products and any(uses[use](entry.result.file) for entry in latest_scans(store, key, 1)):
-            return old
-    return None
 
 
 class _Handover:
@@ -178,7 +144,7 @@ class _Handover:
         slope, bias = next((each.line for each in self._successions if each.old.property == name), (1, 0))
         errors = comparison.reference - (slope * comparison.predicted + bias)
         # An alarm of scatter or slope stands while the errors are too wide, whatever their mean.
-        is_scattered = errors.std() > half_width_of(self._new, name) * 0.75
+        is_scattered = errors.std() > half_width_of(self._new, name) * MOST_SCATTER
         return None if is_scattered else float(errors.mean())
 
     def _succeed(self, succession: Succession) -> None:

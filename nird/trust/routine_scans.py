@@ -10,9 +10,10 @@ from nird.data.spectra import Matrix
 from nird.monitoring.joins import seconds
 from nird.prediction.changes import Change, Spell, follow
 from nird.prediction.pipeline import Pipeline
-from nird.prediction.watch import RUN, Observations, Watch
+from nird.prediction.watch import RUN, Watch
 from nird.store import Ledger
 from nird.store.baselines import Baseline, latest_baselines, save_baseline
+from nird.store.decisions import stored_events
 from nird.store.doubts import Doubt, open_doubts, save_doubt
 from nird.store.watches import Use, WatchedScan, keep_scans, watched_scans
 from nird.trust.alarms import end_alarms_explained_by
@@ -28,7 +29,6 @@ def watch_scans(store: Ledger, watch: Watch, use: Use, new_scans: Sequence[Watch
     start = len(scans) - len(new_scans)
     keep_scans(store, use, new_scans[-RUN:], first_kept=scans[-RUN:][0].measurement)
     spectra = spectra_in(scans)
-    observations = watch.observe(spectra)
     doubts = [doubt for doubt in open_doubts(store, use.instrument) if doubt.product == use.product]
     corrections = corrections_in_force(store, use)
 
@@ -36,8 +36,8 @@ def watch_scans(store: Ledger, watch: Watch, use: Use, new_scans: Sequence[Watch
     for baseline_spectrum, places in _group_by_baseline(store, watch, use, corrections, spectra[start:]).items():
         standing = {place: _change_doubt(doubts, use, watch.names[place]) for place in places}
         standing_changes = {place: Change(**doubt.facts) if doubt else None for place, doubt in standing.items()}
-        deviations = relative_to(baseline_spectrum, observations, watch)
-        for place, spells in follow(watch, deviations, start, standing_changes).items():
+        relative_spectra = relative_to(baseline_spectrum, spectra, watch)
+        for place, spells in follow(watch, relative_spectra, start, standing_changes).items():
             name = watch.names[place]
             for spell in spells:
                 doubt = standing[place]
@@ -58,8 +58,8 @@ def rewatch(store: Ledger, pipeline: Pipeline, use: Use, name: str, scans: Seque
     place = watch.names.index(name)
     correction = corrections_in_force(store, use).get(name, "")
     baseline = latest_baselines(store, use).get((name, correction))
-    deviations = relative_to(baseline.spectrum if baseline else b"", watch.observe(spectra_in(scans)), watch)
-    for spell in follow(watch, deviations, 0, {place: None})[place]:
+    relative_spectra = relative_to(baseline.spectrum if baseline else b"", spectra_in(scans), watch)
+    for spell in follow(watch, relative_spectra, 0, {place: None})[place]:
         _record(store, change_doubt(watch, use, place, correction, scans[spell.first or 0], spell.last), spell, scans)
 
 
@@ -69,11 +69,9 @@ def spectra_in(scans: Sequence[WatchedScan]) -> Matrix:
     return values.reshape(len(scans), -1).astype(np.float64)
 
 
-def relative_to(baseline_spectrum: bytes, observations: Observations, watch: Watch) -> Observations:
-    """As deviations from a baseline's spectrum. Without one they stay those from the model's or transfer's scans."""
-    if not baseline_spectrum:
-        return observations
-    return observations.minus(watch.observe(np.frombuffer(baseline_spectrum)[None]))
+def relative_to(baseline_spectrum: bytes, spectra: Matrix, watch: Watch) -> Matrix:
+    """The spectra, to be held against a baseline's. Without one, the model's or transfer's own scans are that."""
+    return watch.relative_to(np.frombuffer(baseline_spectrum), spectra) if baseline_spectrum else spectra
 
 
 def change_doubt(watch: Watch, use: Use, place: int, correction: str, first: WatchedScan, change: Change) -> Doubt:
@@ -100,13 +98,18 @@ def _group_by_baseline(
     groups: dict[bytes, list[int]] = {}
     for place, name in enumerate(watch.names):
         baseline = baselines.get((name, corrections.get(name, "")))
-        if baseline and baseline.kind == "accepted" and baseline.scans < RUN:
+        if baseline and baseline.kind == "accepted" and baseline.scans < RUN and not _has_event_since(store, baseline):
             baseline = _filled(baseline, new_spectra[: RUN - baseline.scans])
             save_baseline(store, baseline)
             if baseline.scans < RUN:
                 continue
         groups.setdefault(baseline.spectrum if baseline else b"", []).append(place)
     return groups
+
+
+def _has_event_since(store: Ledger, baseline: Baseline) -> bool:
+    """A person's word is not for the instrument as a later event has left it."""
+    return any(seconds(event.at) > seconds(baseline.at) for event in stored_events(store, baseline.instrument))
 
 
 def _filled(baseline: Baseline, spectra: Matrix) -> Baseline:

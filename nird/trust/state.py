@@ -8,7 +8,7 @@ from nird.data.results import Status, status_of
 from nird.monitoring.joins import seconds
 from nird.store import StoreReader
 from nird.store.doubts import Doubt, open_doubts
-from nird.store.series import SeriesKey
+from nird.store.series import SeriesKey, series_setups
 from nird.store.watches import adopted_uses
 from nird.trust.doubts import finding_of
 
@@ -43,6 +43,16 @@ def describe_doubts(states: Sequence[Trust]) -> list[str]:
             by_reason.setdefault(reason, []).append(f"{state.product} {state.property}".strip())
     return [
         reason if len(names) == len(states) else f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()
+    ]
+
+
+def doubt_lines(store: StoreReader, instruments: Sequence[str]) -> list[str]:
+    """The same for each of these instruments, as commands print them."""
+    series_keys = list(series_setups(store))
+    return [
+        f"in doubt: {instrument}: {doubt}"
+        for instrument in instruments
+        for doubt in describe_doubts(trust_in(store, instrument, series_keys))
     ]
 
 

@@ -1,5 +1,6 @@
 """What becomes of a correction when its model or transfer is replaced. Nothing is written here."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,12 +13,19 @@ from nird.monitoring.statistics import FEWEST, bias_test, last_shift
 from nird.prediction.changes import MATERIAL_BIAS
 from nird.prediction.pipeline import Pipeline
 from nird.prediction.watch import typical_half_widths
-from nird.store.decisions import NO_CHANGE, Correction, correction_scans, latest_corrections, stored_events
+from nird.store.decisions import (
+    NO_CHANGE,
+    Correction,
+    correction_scans,
+    latest_corrections,
+    stored_corrections,
+    stored_events,
+)
 from nird.store.references import all_references
 from nird.store.watches import Use
 from nird.trust.alarms import EXPLAINED_WITHIN
 from nird.trust.stored_scans import Comparison, compare, implied_bias
-from nird.trust.uses import has_new_standards
+from nird.trust.uses import TakesFile, corrections_in_force, has_new_standards, pipeline_or_none, predecessor
 
 Outcome = Literal["reworked", "withdrawn", "needless", "lost"]
 
@@ -61,6 +69,19 @@ def successions(archive: Archive, old_use: Use, new_use: Use, new: Pipeline, old
         elif present and present.number_in_force():
             found.append(Succession(wanted, "withdrawn", []))
     return found
+
+
+def outlook(archive: Archive, use: Use, pipeline: Pipeline, uses: Mapping[Use, TakesFile]) -> list[str]:
+    """What will happen to each correction when the daemon adopts this one of the instrument's `uses`."""
+    if not stored_corrections(archive.store, use.instrument):
+        return []
+    old_use = predecessor(archive, use, uses)
+    if old_use is None or old_use == use:
+        in_force = corrections_in_force(archive.store, use)
+        return [f"correction {number} of {name} stays in force" for name, number in in_force.items() if number]
+    units = {predictor.name: predictor.unit for predictor in pipeline.model.predictors}
+    found = successions(archive, old_use, use, pipeline, pipeline_or_none(archive, old_use))
+    return [succession.describe(units.get(succession.old.property, "")) for succession in found]
 
 
 def scans_behind(archive: Archive, correction: Correction, pipeline: Pipeline) -> list[int]:

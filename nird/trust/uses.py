@@ -1,5 +1,6 @@
 """The models and transfers that are in use on an instrument."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -9,10 +10,13 @@ from nird.monitoring.archive import Archive
 from nird.prediction.pipeline import Pipeline
 from nird.store import StoreReader
 from nird.store.decisions import latest_corrections
+from nird.store.results import latest_scans
 from nird.store.series import series_setups
 from nird.store.watches import Use, adopted_uses
 
 SAME_SCAN = 1e-6  # as a share of the signal. No scan repeats so closely
+
+TakesFile = Callable[[str], bool]  # whether a product takes a file, named as in results
 
 
 def uses_of(store: StoreReader, instrument: str) -> list[Use]:
@@ -24,6 +28,25 @@ def last_uses(store: StoreReader, instrument: str) -> list[Use]:
     """For each product that an instrument has ever had, what was last applied to it."""
     uses = [Use(*key[:2], setup.model, setup.transfer) for key, setup in series_setups(store).items()]
     return list(dict.fromkeys(use for use in uses if use.instrument == instrument))
+
+
+def predecessor(archive: Archive, use: Use, uses: Mapping[Use, TakesFile]) -> Use | None:
+    """What was applied to this use's scans before, which may be the use itself."""
+    store = archive.store
+    before = uses_of(store, use.instrument)
+    if use in before:
+        return use
+    leaving = [old for old in before if old not in uses]
+    for old in (*leaving, *last_uses(store, use.instrument)):
+        if old.product == use.product:
+            return old
+    # A product without a name is called after its model's file, so a new model may have renamed it.
+    products = {new.product for new in uses}
+    for old in leaving:
+        key = (old.instrument, old.product, archive.model(old.model).predictors[0].name)
+        if old.product not in products and any(uses[use](entry.result.file) for entry in latest_scans(store, key, 1)):
+            return old
+    return None
 
 
 def pipeline_or_none(archive: Archive, use: Use) -> Pipeline | None:

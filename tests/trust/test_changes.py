@@ -148,6 +148,14 @@ def test_a_baseline_that_is_accepted_before_any_scan_takes_the_next_ones(site):
     assert trusted(site.scan(15)) <= 5
 
 
+def test_an_accepted_baseline_takes_no_scans_from_after_an_event(site):
+    site.decisions.accept_baseline()
+    site.scan(4)
+    site.shift_nm = LARGE_NM
+    site.decisions.add_event("lamp changed")
+    assert trusted(site.scan(25)) == 0
+
+
 def test_laboratory_values_raise_a_doubt_that_no_spectrum_shows(site):
     site.offset = 0.9
     site.report(site.scan(12))
