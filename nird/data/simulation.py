@@ -1,5 +1,6 @@
 """Simulated instruments, for the demo and for checking plugins. Nothing here was measured."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Instrument(NamedTuple):
     blur_nm: float = 0
     gain: float = 1
     ripple: float = 0
+    noise: float = 1e-4  # the standard deviation at each point, in absorbance
 
 
 MASTER = Instrument(np.arange(1100, 2500, 4.0))
@@ -43,8 +45,11 @@ class SimulatedLab(NamedTuple):
     references: References
 
 
-def simulate(seed: int = 0, samples: int = 100) -> SimulatedLab:
-    """Grain samples with moisture and protein values. The same `seed` gives the same lab."""
+def simulate(seed: int = 0, samples: int = 100, slaves: Mapping[str, Instrument] = SLAVES) -> SimulatedLab:
+    """Grain samples with moisture and protein values. The same `seed` gives the same lab.
+
+    With other `slaves` on the same axes it gives the same samples and random draws, so only the optics differ.
+    """
     random = np.random.default_rng(seed)
     ids = [f"sim{number:03}" for number in range(1, samples + 1)]
     contents = {name: random.normal(mean, sd, samples) for name, (mean, sd) in _CONTENTS.items()}
@@ -56,14 +61,14 @@ def simulate(seed: int = 0, samples: int = 100) -> SimulatedLab:
         baseline = slope_and_offset @ np.vander((instrument.x - 1800) / 700, 2).T
         y = _absorbance(contents, instrument) * packing * instrument.gain + baseline
         y += instrument.ripple * (2 + np.sin(instrument.x / 70))
-        y += random.normal(0, 1e-4, y.shape)
+        y += random.normal(0, instrument.noise, y.shape)
         return Spectra(instrument.x, y, ids, x_unit="nm", y_kind="absorbance")
 
     values = {name: np.round(contents[name] + random.normal(0, 0.08, samples), 2) for name in _PROPERTIES}
     references = References(values, ids, units=dict.fromkeys(_PROPERTIES, "%"))
     master = scan(MASTER)
-    slaves = {name: scan(instrument) for name, instrument in SLAVES.items()}
-    return SimulatedLab(master, slaves, references)
+    on_slaves = {name: scan(instrument) for name, instrument in slaves.items()}
+    return SimulatedLab(master, on_slaves, references)
 
 
 def _absorbance(contents: dict[str, Vector], instrument: Instrument) -> Matrix:
