@@ -84,7 +84,7 @@ def _print_next_steps(folder: Path) -> None:
         f"  nird recall -c nird.yaml --instrument {LAMP_SLAVE}\n"
         "  nird monitor -c nird.yaml\n"
         "  nird web -c nird.yaml    # open http://127.0.0.1:8750/, and end it with Ctrl-C\n"
-        f"No moisture result of {DAMP_SLAVE} is ok while the alarm stands. To correct it, and scan again:\n"
+        f"No new moisture result of {DAMP_SLAVE} is ok while the alarm stands. To correct it, and scan again:\n"
         f"  nird correction accept -c nird.yaml --instrument {DAMP_SLAVE} --property moisture\n"
         f"  cp spare/{DAMP_SLAVE}/* inbox/{DAMP_SLAVE}/\n"
         "  nird run -c nird.yaml --once\n"
