@@ -59,27 +59,40 @@ def recall(
 
 def results_to_recall(store: StoreReader, instrument: str, wanted: ResultFilter) -> Iterator[Recalled]:
     """Those that pass the filter, in the order sent. One that a replay has since judged afresh is left out."""
-    doubts = [doubt for doubt in all_doubts(store, instrument) if doubt.ending != "refuted"]
-    if not doubts:
+    record = DoubtRecord(store, instrument)
+    if not record.doubts:
         return
-    in_force = {str(each.id): each.number_in_force() for each in stored_corrections(store, instrument)}
     for entry in passing_entries(store, wanted._replace(instrument=instrument, kinds=PRODUCTION, current=True)):
-        result = entry.result
+        recalled = record.against(entry.result, entry.measurement)
+        if recalled:
+            yield recalled
+
+
+class DoubtRecord:
+    """All of an instrument's doubts that were not refuted."""
+
+    def __init__(self, store: StoreReader, instrument: str) -> None:
+        self.doubts = [doubt for doubt in all_doubts(store, instrument) if doubt.ending != "refuted"]
+        self._numbers = {str(each.id): each.number_in_force() for each in stored_corrections(store, instrument)}
+
+    def against(self, result: Result, measurement: int) -> Recalled | None:
+        """None unless the result has a value, and a doubt covers it."""
         time = seconds(result.measured_at)
-        applied = (result.model, result.transfer, in_force.get(result.correction, ""))
+        applied = (result.model, result.transfer, self._numbers.get(result.correction, ""))
         against = [
             doubt
-            for doubt in doubts
-            if concerns(doubt, result) and covers(doubt, time, entry.measurement) and _holds_for(doubt, result, applied)
+            for doubt in self.doubts
+            if concerns(doubt, result) and covers(doubt, time, measurement) and _holds_for(doubt, result, applied)
         ]
-        if against and result.value is not None:
-            own = [doubt for doubt in against if (doubt.product, doubt.property) == (result.product, result.property)]
-            yield Recalled(
-                result=result,
-                doubts=list(dict.fromkeys(doubt.code for doubt in against)),
-                since=min((doubt.since for doubt in against), key=seconds),
-                bias=max((doubt.bias for doubt in own if doubt.bias is not None), key=abs, default=None),
-            )
+        if not against or result.value is None:
+            return None
+        own = [doubt for doubt in against if (doubt.product, doubt.property) == (result.product, result.property)]
+        return Recalled(
+            result=result,
+            doubts=list(dict.fromkeys(doubt.code for doubt in against)),
+            since=min((doubt.since for doubt in against), key=seconds),
+            bias=max((doubt.bias for doubt in own if doubt.bias is not None), key=abs, default=None),
+        )
 
 
 def _holds_for(doubt: Doubt, result: Result, applied: tuple[str, str, str]) -> bool:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
+
 from nird.data.findings import CORRECTION_LOST, LABORATORY_ALARM, UNVERIFIED_EVENT
 from nird.data.results import PRODUCTION
 from nird.monitoring.joins import seconds
 from nird.monitoring.series import Series, charts_under
-from nird.monitoring.statistics import WARNING_LINE_SEPS
+from nird.monitoring.statistics import WARNING_LINE_SEPS, last_shift
 from nird.prediction.changes import MATERIAL_BIAS
 from nird.store import Ledger
 from nird.store.doubts import Doubt, open_doubts, save_doubt
@@ -69,6 +71,10 @@ def _has_small_bias(chart: Series) -> bool:
 
 def _raise_alarm(store: Ledger, chart: Series, doubts: Sequence[Doubt]) -> None:
     points = chart.tested_points()
+    # A bias may have begun before the points that were tested: at the step in the errors, if they have one.
+    step = last_shift(np.array([point.error for point in chart.points]))
+    is_biased = chart.bias is not None and chart.bias.level == "alarm"
+    first = chart.points[min(step, len(chart.points) - chart.n)] if is_biased else points[0]
     signal = next(signal for signal in chart.findings if signal.level == "alarm")
     alarm = Doubt(
         code=LABORATORY_ALARM.code,
@@ -78,8 +84,8 @@ def _raise_alarm(store: Ledger, chart: Series, doubts: Sequence[Doubt]) -> None:
         model=chart.model,
         transfer=chart.transfer,
         correction=chart.correction,
-        since=points[0].time,
-        first_scan=min(points[0].measurements),
+        since=first.time,
+        first_scan=min(first.measurements),
         bias=_mean_error(chart),
         half_width=_half_width(chart),
         unit=chart.unit,

@@ -1,6 +1,9 @@
 """How the pages write times, numbers and names. These are the templates' filters."""
 
+import re
 from datetime import datetime
+
+from markupsafe import Markup, escape
 
 LONGEST_NAME = 28  # characters
 
@@ -11,6 +14,11 @@ def clock(moment: str) -> str:
         return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M:%S")
     except (ValueError, OverflowError):  # an instrument's clock at the year 1
         return moment
+
+
+def commands(text: str) -> Markup:
+    """A sentence, escaped, with each `nird ...` in it set as code."""
+    return Markup(re.sub(r"`(nird [a-z ]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def figure(value: float, digits: int = 4) -> str:

@@ -1,5 +1,6 @@
 """The pages: what each one asks of the dashboard and hands to its template."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from http import HTTPStatus
 from typing import Any
@@ -8,11 +9,19 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from nird import __version__
+from nird.audit.recall import DoubtRecord
 from nird.daemon.status import describe_duration
 from nird.errors import NirdError
 from nird.reports.jinja import templates
 from nird.store import StoreReader
-from nird.store.result_search import EVERY_RESULT, NEWEST, ResultFilter, newest_results, samples_containing
+from nird.store.result_search import (
+    EVERY_RESULT,
+    NEWEST,
+    ListedResult,
+    ResultFilter,
+    newest_results,
+    samples_containing,
+)
 from nird.store.results import entry_by_id
 from nird.web import formats
 from nird.web.chart_layout import lay_out
@@ -28,6 +37,7 @@ CHARTS_A_PAGE = 24
 _TEMPLATES = templates(
     "nird.web",
     clock=formats.clock,
+    commands=formats.commands,
     figure=formats.figure,
     reported=formats.reported,
     shortened=formats.shortened,
@@ -42,8 +52,16 @@ def overview(dashboard: Dashboard, _: Request) -> Response:
     problems = list(filter(None, [*status.problems, status.failed_reload, dashboard.config_problem]))
     with dashboard.store() as store:
         rows = newest_results(store, EVERY_RESULT, LATEST_ROWS)
+        doubted = _doubted_since(store, rows)
     return _page(
-        "overview.html", "/", status=status, problems=problems, alarms=alarms, rows=rows, decimals=dashboard.decimals()
+        "overview.html",
+        "/",
+        status=status,
+        problems=problems,
+        alarms=alarms,
+        rows=rows,
+        doubted=doubted,
+        decimals=dashboard.decimals(),
     )
 
 
@@ -59,10 +77,12 @@ def results(dashboard: Dashboard, request: Request) -> Response:
         wanted = ResultFilter(sample=sample or None, instrument=instrument or None)
         rows = newest_results(store, wanted, PAGE_ROWS + 1, before)
         similar = samples_containing(store, sample, MOST_SUGGESTIONS) if sample and not rows else []
+        doubted = _doubted_since(store, rows)
     return _page(
         "results.html",
         "/results",
         rows=rows[:PAGE_ROWS],
+        doubted=doubted,
         before=rows[PAGE_ROWS - 1].sequence if len(rows) > PAGE_ROWS else None,
         similar=similar,
         decimals=dashboard.decimals(),
@@ -78,6 +98,7 @@ def result(dashboard: Dashboard, request: Request) -> Response:
         entry = entry_by_id(store, row.result.result_id)
         same_scan = ResultFilter(sample=row.result.sample_id, measurement=row.measurement)
         others = [other for other in newest_results(store, same_scan, PAGE_ROWS) if other.sequence != row.sequence]
+        doubted = _doubted_since(store, [row, *others])
         drawn = _spectrum_panel(dashboard, store, row.result.result_id)
     return _page(
         "result.html",
@@ -85,6 +106,7 @@ def result(dashboard: Dashboard, request: Request) -> Response:
         row=row,
         findings=entry.findings if entry else (),
         others=others,
+        doubted=doubted,
         decimals=dashboard.decimals(),
         **drawn,
     )
@@ -118,6 +140,17 @@ def files(dashboard: Dashboard, request: Request) -> Response:
 def error(message: str, code: int) -> Response:
     """The page for an HTTP status code."""
     return _page("error.html", "", code, heading=HTTPStatus(code).phrase, message=message)
+
+
+def _doubted_since(store: StoreReader, rows: Sequence[ListedResult]) -> set[str]:
+    """The IDs of the results that went out as ok, and that a doubt has come to cover."""
+    records = {name: DoubtRecord(store, name) for name in {row.result.instrument for row in rows}}
+    sent_as_ok = [row for row in rows if row.result.status == "ok" and not row.superseded]
+    return {
+        row.result.result_id
+        for row in sent_as_ok
+        if records[row.result.instrument].against(row.result, row.measurement)
+    }
 
 
 def _spectrum_panel(dashboard: Dashboard, store: StoreReader, result_id: str) -> dict[str, Any]:
