@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,11 +48,12 @@ def import_(
     loaded = load_config(config)
     table = nird.read_references(file, registry=registry_of(loaded, plugin_dirs), encoding=encoding, block=block)
     name = escaped_name(Path(file).absolute())
+    started = datetime.now().astimezone()
     with Ledger(loaded.state_dir) as store:
         units = known_units(store, loaded)
         with about(name):
             report = import_references(store, table, name, units)
-        reassess_all(store, loaded, plugin_dirs)
+        reassess_all(store, loaded, plugin_dirs, imported_since=started)
         report.notes += doubt_lines(store, list(loaded.instruments))
     if as_json:
         print_json(asdict(report))

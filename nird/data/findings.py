@@ -223,8 +223,8 @@ UNVERIFIED_EVENT = _cause(
 LABORATORY_ALARM = _cause(
     "laboratory_alarm",
     "laboratory values are in alarm since {since} ({alarm}), so results {effect},"
-    " until `nird correction accept`, better values or `nird baseline accept`",
-    "Run `nird monitor`. Look for a mistyped value, then accept its correction or repair the instrument.",
+    " until newer values agree, a correction from `nird monitor`, or `nird baseline accept`",
+    "Look for a mistyped value. Then repair the instrument, or accept the correction that `nird monitor` proposes.",
     is_doubt=True,
 )
 CORRECTION_LOST = _cause(

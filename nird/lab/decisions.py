@@ -4,6 +4,7 @@ import getpass
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from nird.config import Config, load_config
@@ -28,11 +29,13 @@ def open_decisions(config: Path, instrument: str, plugin_dirs: Sequence[Path] = 
         yield Decisions(store, registry_of(loaded, plugin_dirs), name, check_rules(loaded.instruments[name]))
 
 
-def reassess_all(store: Ledger, config: Config, plugin_dirs: Sequence[Path] = ()) -> None:
-    """Judge every instrument again, after laboratory values or revisions have been stored."""
+def reassess_all(
+    store: Ledger, config: Config, plugin_dirs: Sequence[Path] = (), imported_since: datetime | None = None
+) -> None:
+    """Judge every instrument again, after revisions have been stored, or laboratory values since this time."""
     registry = registry_of(config, plugin_dirs)
     for name, instrument in config.instruments.items():
-        Decisions(store, registry, name, check_rules(instrument)).reassess()
+        Decisions(store, registry, name, check_rules(instrument)).reassess(imported_since)
 
 
 @type_checked

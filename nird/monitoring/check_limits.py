@@ -5,6 +5,7 @@ from math import inf, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
+from nird.data.results import Result
 from nird.monitoring.joins import seconds
 from nird.store.result_rows import Entry
 
@@ -24,6 +25,7 @@ class Expectation(NamedTuple):
     applied: str
     began: float  # seconds since 1970
     values: tuple[float, ...]
+    last_scan: int = 0  # the measurement that last passed
 
     def mean(self) -> float:
         """The value to expect."""
@@ -47,6 +49,11 @@ class Verdict(NamedTuple):
     expectation: Expectation | None = None  # from now on
 
 
+def applied_to(result: Result) -> str:
+    """Its model, transfer and correction, as one text."""
+    return f"{result.model} {result.transfer} {result.correction}"
+
+
 def judge_value(
     entry: Entry, expectation: Expectation | None, *, reference: float | None, tolerance: float | None, is_failing: bool
 ) -> Verdict:
@@ -59,9 +66,9 @@ def judge_value(
     if isinstance(value, str):
         return Verdict()
 
-    # Step 1: another model, transfer or correction starts a new mean, but must not be the way out of a failure.
+    # Step 1: a setup that no offset is known for starts a new mean, but must not be the way out of a failure.
     half_width = entry.half_width() or inf
-    applied = f"{result.model} {result.transfer} {result.correction}"
+    applied = applied_to(result)
     is_new_setup = expectation is None or expectation.applied != applied
     if is_new_setup and not is_failing:
         expectation = None
@@ -85,6 +92,7 @@ def judge_value(
     known_since = -inf if reference is not None else expectation.began if expectation else measured
     if expectation is None or is_new_setup:
         expectation = Expectation(applied, measured, ())
-    expectation = expectation._replace(values=(*expectation.values, value)[:REPEATABILITY_SCANS])
+    values = (*expectation.values, value)[:REPEATABILITY_SCANS]
+    expectation = expectation._replace(values=values, last_scan=entry.measurement)
     expected, limit = limits[0] if limits else (value, tolerance or half_width)
     return Verdict("", value, expected, limit if limit < inf else None, known_since, expectation)

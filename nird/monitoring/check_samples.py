@@ -7,11 +7,11 @@ from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from nird.data.findings import CHECK_FAILED
-from nird.monitoring.check_limits import Expectation, Verdict, judge_value
+from nird.monitoring.check_limits import Expectation, Verdict, applied_to, judge_value
 from nird.monitoring.joins import seconds
 from nird.store import StoreReader
 from nird.store.baselines import Baseline, stored_baselines
-from nird.store.checks import check_entries
+from nird.store.checks import check_entries, check_offset
 from nird.store.doubts import Doubt, Ending
 from nird.store.references import Reference, check_sample_reference
 from nird.store.result_rows import Entry
@@ -155,7 +155,7 @@ class CheckJudge:
         result = entry.result
         verdict = judge_value(
             entry,
-            self.expectations.get(key),
+            self._expectation(key, entry),
             reference=self._reference(key),
             tolerance=self._rules.tolerances.get(result.product, {}).get(result.property),
             is_failing=key in self.failures,
@@ -179,9 +179,22 @@ class CheckJudge:
             self.series.setdefault(key, empty).points.append(point)
         return verdict
 
+    def _expectation(self, key: CheckKey, entry: Entry) -> Expectation | None:
+        """Moved to the entry's model, transfer and correction, if it is known what they make of an earlier scan."""
+        expectation = self.expectations.get(key)
+        applied = applied_to(entry.result)
+        if not expectation or expectation.applied == applied:
+            return expectation
+        offset = check_offset(self._store, self._instrument, key, expectation.applied, applied)
+        if offset is None:
+            return expectation
+        return expectation._replace(applied=applied, values=tuple(value + offset for value in expectation.values))
+
     def _fail(self, key: CheckKey, entry: Entry, verdict: Verdict) -> None:
         result = entry.result
         standing = self.failures.get(key)
+        expectation = self.expectations.get(key)
+        last_pass = expectation.last_scan if expectation else entry.measurement
         has_numbers = verdict.value is not None and verdict.expected is not None
         self.failures[key] = Doubt(
             code=CHECK_FAILED.code,
@@ -196,7 +209,7 @@ class CheckJudge:
             bias=(verdict.expected or 0) - (verdict.value or 0) if has_numbers else None,
             half_width=entry.half_width(),
             unit=result.unit,
-            facts={"sample_id": result.sample_id, "failure": verdict.failure},
+            facts={"sample_id": result.sample_id, "failure": verdict.failure, "last_pass": last_pass},
         )
 
     def _end_failure(self, key: CheckKey, ending: Ending, end: Moment, ended_by: int | None = None) -> None:

@@ -18,6 +18,27 @@ def check_times(store: StoreReader, instrument: str, limit: int = -1) -> list[st
     return store.query_column(sql, instrument, limit)
 
 
+def check_offset(
+    store: StoreReader, instrument: str, key: tuple[str, str, str], earlier: str, later: str
+) -> float | None:
+    """How much higher a product's check sample reads in a property under one setup than under an earlier one."""
+    if not store.knows_trust:
+        return None
+    sql = """SELECT amount FROM check_offsets
+        WHERE (instrument, product, sample, property, earlier, later) = (?, ?, ?, ?, ?, ?)"""
+    amount: float | None = store.query_value(sql, instrument, *key, earlier, later)
+    return amount
+
+
+def note_check_offset(
+    store: Ledger, instrument: str, key: tuple[str, str, str], earlier: str, later: str, amount: float
+) -> None:
+    """Record the answer to `check_offset`. The first stays, so that old scans are judged as they were."""
+    store.query(
+        "INSERT OR IGNORE INTO check_offsets VALUES (?, ?, ?, ?, ?, ?, ?)", instrument, *key, earlier, later, amount
+    )
+
+
 def check_chart_version(store: StoreReader, instrument: str) -> tuple[object, ...]:
     """Changes with all in the store that the charts of an instrument's check samples show."""
     last_baseline = "(SELECT max(id) FROM baselines)" if store.knows_trust else "0"

@@ -184,6 +184,13 @@ MIGRATIONS = (
     CREATE TABLE correction_scans (
         correction INTEGER NOT NULL, measurement INTEGER NOT NULL, PRIMARY KEY (correction, measurement)
     ) WITHOUT ROWID;
+
+    -- How much higher a check sample reads under one model, transfer and correction than under an earlier.
+    CREATE TABLE check_offsets (
+        instrument TEXT NOT NULL, product TEXT NOT NULL, sample TEXT NOT NULL, property TEXT NOT NULL,
+        earlier TEXT NOT NULL, later TEXT NOT NULL, amount REAL NOT NULL,
+        PRIMARY KEY (instrument, product, sample, property, earlier, later)
+    ) WITHOUT ROWID;
     DELETE FROM check_states;
     """,
 )

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from nird.data.findings import CORRECTION_LOST, LABORATORY_ALARM, UNVERIFIED_EVENT
+from nird.data.findings import CHECK_FAILED, CORRECTION_LOST, LABORATORY_ALARM, UNVERIFIED_EVENT
 from nird.data.results import PRODUCTION
+from nird.monitoring.drift import Judgement
 from nird.monitoring.joins import seconds
 from nird.monitoring.series import Series, charts_under
 from nird.monitoring.statistics import WARNING_LINE_SEPS, last_shift
@@ -23,6 +25,17 @@ from nird.trust.uses import uses_of
 EXPLAINED_WITHIN = 0.5
 
 
+class Alarm(NamedTuple):
+    """What some laboratory values say against a series."""
+
+    judgement: Judgement
+    since: str
+    first_scan: int
+    scans: list[int]  # that were tested
+    bias: float
+    half_width: float | None
+
+
 def judge_laboratory_values(store: Ledger, instrument: str) -> list[Series]:
     """Raise or end doubts by the charts of the setups in use, and return those charts."""
     uses = {use.product: use for use in uses_of(store, instrument)}
@@ -36,7 +49,7 @@ def judge_laboratory_values(store: Ledger, instrument: str) -> list[Series]:
     for chart in charts:
         own = [doubt for doubt in doubts if (doubt.product, doubt.property) == (chart.product, chart.property)]
         if chart.state == "alarm":
-            _raise_alarm(store, chart, own)
+            raise_alarm(store, chart, _alarm_of(chart))
         elif chart.points:
             _end_disproved(store, chart, own)
     return charts
@@ -49,13 +62,41 @@ def judge_waiting_values(store: Ledger, instrument: str, entries: Sequence[Entry
         judge_laboratory_values(store, instrument)
 
 
+def raise_alarm(store: Ledger, chart: Series, alarm: Alarm) -> None:
+    """Doubt the chart's series, or bring its standing doubt up to date."""
+    signal = next(signal for signal in alarm.judgement.findings if signal.level == "alarm")
+    doubt = Doubt(
+        code=LABORATORY_ALARM.code,
+        instrument=chart.instrument,
+        product=chart.product,
+        property=chart.property,
+        model=chart.model,
+        transfer=chart.transfer,
+        correction=chart.correction,
+        since=alarm.since,
+        first_scan=alarm.first_scan,
+        bias=alarm.bias,
+        half_width=alarm.half_width,
+        unit=chart.unit,
+        facts={"alarm": signal.text.partition(": results read")[0], "scans": alarm.scans},
+    )
+    for standing in open_doubts(store, chart.instrument, LABORATORY_ALARM.code):
+        if (standing.product, standing.property) == (chart.product, chart.property):
+            doubt = doubt._replace(id=standing.id, since=standing.since, first_scan=standing.first_scan)
+    save_doubt(store, doubt)
+
+
 def end_alarms_explained_by(store: Ledger, change: Doubt) -> None:
-    """A change of the instrument is gone, and with it the doubts that its bias had caused."""
+    """A change that the watch or a check sample saw is gone, and with it the alarms that its bias had caused."""
     for alarm in open_doubts(store, change.instrument, LABORATORY_ALARM.code):
         if (alarm.product, alarm.property) != (change.product, change.property) or not (alarm.bias and change.bias):
             continue
         most_explained = abs(change.bias) + EXPLAINED_WITHIN * (change.half_width or 0)
-        is_within = max(alarm.facts["scans"]) >= (change.first_scan or 0)
+        scans = alarm.facts["scans"]
+        is_within = max(scans) >= (change.first_scan or 0)
+        if change.code == CHECK_FAILED.code:
+            # One failure may be a badly packed cell, so it explains only an alarm that lies wholly in its time.
+            is_within = change.facts["last_pass"] < min(scans) and max(scans) < (change.end_scan or 0)
         if is_within and alarm.bias * change.bias > 0 and abs(alarm.bias) < most_explained:
             save_doubt(store, alarm._replace(ending="gone", until=change.until, end_scan=change.end_scan))
 
@@ -69,35 +110,15 @@ def _has_small_bias(chart: Series) -> bool:
     return chart.state == "ok" or abs(_mean_error(chart)) < MATERIAL_BIAS * (_half_width(chart) or 0)
 
 
-def _raise_alarm(store: Ledger, chart: Series, doubts: Sequence[Doubt]) -> None:
-    points = chart.tested_points()
-    # A bias may have begun before the points that were tested: at the step in the errors, if they have one.
-    step = last_shift(np.array([point.error for point in chart.points]))
-    is_biased = chart.bias is not None and chart.bias.level == "alarm"
-    first = chart.points[min(step, len(chart.points) - chart.n)] if is_biased else points[0]
-    signal = next(signal for signal in chart.findings if signal.level == "alarm")
-    alarm = Doubt(
-        code=LABORATORY_ALARM.code,
-        instrument=chart.instrument,
-        product=chart.product,
-        property=chart.property,
-        model=chart.model,
-        transfer=chart.transfer,
-        correction=chart.correction,
-        since=first.time,
-        first_scan=min(first.measurements),
-        bias=_mean_error(chart),
-        half_width=_half_width(chart),
-        unit=chart.unit,
-        facts={
-            "alarm": signal.text.partition(": results read")[0],
-            "scans": [measurement for point in points for measurement in point.measurements],
-        },
-    )
-    for standing in doubts:
-        if standing.code == LABORATORY_ALARM.code:
-            alarm = alarm._replace(id=standing.id, since=standing.since, first_scan=standing.first_scan)
-    save_doubt(store, alarm)
+def _alarm_of(chart: Series) -> Alarm:
+    tested = chart.tested_points()
+    first = tested[0]
+    if chart.bias and chart.bias.level == "alarm":
+        # A bias may have begun before the points that were tested: at the step in the errors, if they have one.
+        step = last_shift(np.array([point.error for point in chart.points]))
+        first = chart.points[min(step, len(chart.points) - chart.n)]
+    scans = [measurement for point in tested for measurement in point.measurements]
+    return Alarm(chart, first.time, min(first.measurements), scans, _mean_error(chart), _half_width(chart))
 
 
 def _end_disproved(store: Ledger, chart: Series, doubts: Sequence[Doubt]) -> None:

@@ -5,14 +5,21 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from nird.data.findings import CHECK_FAILED, CHECK_OVERDUE, Finding
-from nird.monitoring.check_limits import Expectation
+from nird.data.results import Result
+from nird.monitoring.archive import Archive
+from nird.monitoring.check_limits import Expectation, applied_to
 from nird.monitoring.check_samples import CheckJudge, CheckRules, moment_of
 from nird.monitoring.joins import seconds
+from nird.prediction.pipeline import Pipeline
 from nird.store import Ledger, StoreReader
-from nird.store.checks import check_times, save_check_state, saved_check_state
+from nird.store.checks import check_entries, check_times, note_check_offset, save_check_state, saved_check_state
+from nird.store.decisions import NO_CHANGE, latest_corrections
 from nird.store.doubts import Doubt, replace_doubts
 from nird.store.result_rows import Entry
+from nird.store.watches import Use
+from nird.trust.alarms import end_alarms_explained_by
 from nird.trust.events import verify_by_checks
+from nird.trust.stored_scans import read_again
 
 LATEST_RESULTS = 50  # of check scans, among which the last measured is looked for
 
@@ -32,6 +39,35 @@ def judge_new_checks(store: Ledger, instrument: str, rules: CheckRules, new: Seq
     elif new:
         judge.follow(new)
         _record(store, instrument, rules, judge, only_open=True)
+
+
+def predict_last_checks(archive: Archive, old_use: Use, pipeline: Pipeline) -> list[tuple[Result, Result]]:
+    """Each check sample's last usable results, beside what a new pipeline makes of the same scan, uncorrected."""
+    last = {
+        (entry.result.sample_id.casefold(), entry.result.property): entry
+        for entry in check_entries(archive.store, old_use.instrument)
+        if entry.result.product == old_use.product and entry.is_usable()
+    }
+    pairs = []
+    for entry, measurement in read_again(archive, last.values(), pipeline):
+        [prediction] = pipeline.predict([measurement])
+        pairs += [(entry.result, result) for result in prediction.results if result.property == entry.result.property]
+    return pairs
+
+
+def carry_check_means(store: Ledger, use: Use, pairs: Sequence[tuple[Result, Result]]) -> None:
+    """Note how far a new setup moves each check sample, so that a change at the same time still shows."""
+    corrections = latest_corrections(store, use.instrument)
+    for old, new in pairs:
+        if not (isinstance(old.estimate, float) and isinstance(new.estimate, float)):
+            continue
+        correction = corrections.get(use.scope(new.property))
+        slope, bias = correction.line() if correction else NO_CHANGE
+        later = applied_to(new._replace(correction=str(correction.id) if correction else ""))
+        key = (use.product, old.sample_id.casefold(), old.property)
+        note_check_offset(
+            store, use.instrument, key, applied_to(old), later, slope * new.estimate + bias - old.estimate
+        )
 
 
 class CheckSchedule:
@@ -67,6 +103,9 @@ def _record(store: Ledger, instrument: str, rules: CheckRules, judge: CheckJudge
     failures = [*judge.ended_failures, *judge.failures.values()]
     replace_doubts(store, instrument, CHECK_FAILED.code, failures, only_open=only_open)
     verify_by_checks(store, instrument, judge.passes)
+    for failure in judge.ended_failures:
+        if failure.ending == "gone":
+            end_alarms_explained_by(store, failure)
     state = {
         "rules": asdict(rules),
         "expectations": list(judge.expectations.items()),

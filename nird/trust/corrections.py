@@ -7,6 +7,7 @@ from nird.data.findings import INSTRUMENT_CHANGED, LABORATORY_ALARM
 from nird.errors import DataError, UsageError, listed, unknown
 from nird.monitoring.archive import Archive
 from nird.monitoring.series import Series, series
+from nird.monitoring.statistics import FEWEST
 from nird.prediction.changes import MATERIAL_BIAS
 from nird.prediction.pipeline import timestamp
 from nird.store import Ledger, StoreReader
@@ -43,7 +44,10 @@ def correction_fates(store: StoreReader) -> dict[Correction, Fate]:
 def accept_proposal(store: Ledger, archive: Archive, chart: Series, note: str) -> Correction:
     """Put a chart's proposal in force, with the scans behind it as the property's baseline. Within a transaction."""
     if not chart.proposal:
-        raise DataError(f"no correction is proposed for {chart.property} on {chart.instrument}; see nird monitor")
+        reason = "see nird monitor"
+        if chart.n < FEWEST:
+            reason = f"one takes {FEWEST} values since the last event, model, transfer or correction, and there are {chart.n}"
+        raise DataError(f"no correction is proposed for {chart.property} on {chart.instrument}; {reason}")
     correction = _add_correction(store, chart, (chart.proposal.slope, chart.proposal.bias), note)
     scans = [measurement for point in chart.tested_points() for measurement in point.measurements]
     note_correction_scans(store, correction.id, scans)

@@ -23,6 +23,7 @@ from nird.trust.checks import judge_all_checks
 from nird.trust.corrections import accept_proposal, correction_fates, find_chart, withdraw_correction
 from nird.trust.doubts import end_doubt
 from nird.trust.events import doubt_event, new_event, verify_by_stored_run
+from nird.trust.late_values import judge_late_values
 from nird.trust.routine_scans import rewatch, spectra_in
 from nird.trust.state import doubt_lines
 from nird.trust.stored_scans import compare
@@ -94,19 +95,24 @@ class Decisions:
                 end_doubt(store, doubt, "accepted")
         return doubts
 
-    def reassess(self) -> None:
-        """Judge again, after laboratory values or revisions have been stored."""
-        with self._deciding():
+    def reassess(self, imported_since: datetime | None = None) -> None:
+        """Judge again, after revisions have been stored, or laboratory values since this time."""
+        with self._deciding(imported_since):
             pass
 
     @contextmanager
-    def _deciding(self) -> Iterator[None]:
+    def _deciding(self, imported_since: datetime | None = None) -> Iterator[None]:
         with self._store.transaction():
             yield
-            for chart in judge_laboratory_values(self._store, self._instrument):
-                self._confirm(chart)
+            # The checks first, since one that has recovered takes its period out of the charts.
             if self._rules:
                 judge_all_checks(self._store, self._instrument, self._rules)
+            charts = judge_laboratory_values(self._store, self._instrument)
+            for chart in charts:
+                self._confirm(chart)
+            if imported_since:
+                # Imports are dated to the second.
+                judge_late_values(self._store, self._archive, charts, imported_since.replace(microsecond=0).timestamp())
 
     def _scans_of_present_state(self, use: Use, doubts: list[Doubt]) -> list[WatchedScan]:
         """The last run, without any scan from before the last event or change."""

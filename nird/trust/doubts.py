@@ -31,11 +31,10 @@ def covers(doubt: Doubt, time: float, scan: int) -> bool:
     end_scan = inf if doubt.end_scan is None else doubt.end_scan
     if doubt.code == causes.CHECK_FAILED.code:
         return (since, doubt.first_scan or 0) <= (time, scan) < (until, end_scan)
-    # By arrival, since a clock may be wrong, and by time too, since a file may come late.
-    has_arrived_in_it = doubt.first_scan is not None and doubt.first_scan <= scan < end_scan
-    if doubt.first_scan is None and scan < end_scan:
-        return since <= time
-    return has_arrived_in_it or since < time < until
+    if doubt.first_scan is None:
+        return since <= time and (scan < end_scan or time < until)
+    # By arrival, since a clock may be wrong, and by time for a file that comes after the doubt has ended.
+    return doubt.first_scan <= scan and (scan < end_scan or since < time < until)
 
 
 def findings_against(entry: Entry, doubts: Iterable[Doubt]) -> list[Finding]:

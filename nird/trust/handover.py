@@ -22,7 +22,7 @@ from nird.store.results import latest_scans
 from nird.store.watches import Use, WatchedScan, adopt_uses, adopted_uses
 from nird.trust.alarms import judge_laboratory_values
 from nird.trust.baselines import add_baseline
-from nird.trust.checks import judge_all_checks, judge_new_checks
+from nird.trust.checks import carry_check_means, judge_all_checks, judge_new_checks, predict_last_checks
 from nird.trust.doubts import end_doubt, present_of
 from nird.trust.events import doubt_event
 from nird.trust.routine_scans import watch_scans
@@ -58,12 +58,12 @@ def hand_over(
         adopt_uses(store, instrument, list(uses))
         for handover in handovers:
             handover.apply()
-        if handovers:
-            judge_laboratory_values(store, instrument)
         if rules and handovers:
             judge_all_checks(store, instrument, rules)
         elif rules:
             judge_new_checks(store, instrument, rules, ())
+        if handovers:
+            judge_laboratory_values(store, instrument)
 
 
 class _Handover:
@@ -79,6 +79,8 @@ class _Handover:
         self._is_fresh = self._old is not None and has_new_standards(self._old, self._new)
         self._successions = successions(archive, old_use, use, self._new, self._old) if old_use else []
         self._scans = self._recent_scans(store, old_use, is_first) if old_use and self._new.watch else []
+        is_refit = old_use not in (None, use) and not self._is_fresh
+        self._checks = predict_last_checks(archive, old_use, self._new) if old_use and is_refit else []
         self._alarm_biases = {
             doubt.id: self._bias_under_new(doubt) for doubt in self._old_doubts() if doubt.code == LABORATORY_ALARM.code
         }
@@ -104,6 +106,7 @@ class _Handover:
         old_doubts = self._old_doubts()
         for succession in self._successions:
             self._succeed(succession)
+        carry_check_means(store, self._use, self._checks)
         for doubt in old_doubts:
             self._carry(doubt)
         self._doubt_last_event()

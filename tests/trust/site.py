@@ -4,6 +4,7 @@ import os
 import time
 from concurrent.futures import Future
 from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from itertools import count, cycle, islice
 from typing import NamedTuple
@@ -63,6 +64,14 @@ def wheat_model(components=12):
     )
 
 
+@cache
+def protein_spectrum():
+    """What one per cent more protein adds to a spectrum."""
+    data = wheat()
+    protein = np.array([data.protein[sample] for sample in data.master.ids])
+    return np.polyfit(protein, data.master.y, 1)[0]
+
+
 def shifted(spectra, nm):
     """As if every band lay this much further along the axis."""
     return replace(spectra, y=CubicSpline(spectra.x, spectra.y, axis=1)(spectra.x - nm)) if nm else spectra
@@ -77,6 +86,7 @@ class Site:
         self.is_master = is_master
         self.shift_nm = 0.0
         self.offset = 0.0  # of the true values: a bias that no spectrum shows
+        self.damp = 0.0  # reads as this much more protein, and looks just like it
         self.truth = {}  # by sample ID
         self.store = None
         self._random = np.random.default_rng(seed)
@@ -91,7 +101,7 @@ class Site:
         spectra = shifted(
             nird.Spectra(instrument.x, [instrument.y[instrument.ids.index(each)] for each in ids]), self.shift_nm
         )
-        return spectra.y + self._random.normal(0, SCAN_NOISE, spectra.y.shape)
+        return spectra.y + self.damp * protein_spectrum() + self._random.normal(0, SCAN_NOISE, spectra.y.shape)
 
     def scan_standards(self):
         """Scan the standards on the instrument as it now is, and load a transfer from them."""
@@ -177,8 +187,9 @@ class Site:
         """Import the laboratory's values for these results' samples."""
         values = {result.sample_id: self.truth[result.sample_id] for result in results} | changed
         table = nird.References({"protein": np.array(list(values.values()))}, list(values))
+        started = datetime.now().astimezone()
         import_references(self.store, table, "laboratory.csv", {"protein": {""}})
-        self.decisions.reassess()
+        self.decisions.reassess(started)
 
     def trust(self):
         [state] = trust_in(self.store, "a", list(series_setups(self.store)))

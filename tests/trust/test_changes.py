@@ -337,11 +337,9 @@ def test_replicates_in_doubt_keep_their_estimate_for_a_correction(tmp_path):
     assert trusted(later) == 20
     assert abs(mean_error(site, later)) < 0.2
 
-    site.scan(1, name="alone")
-    site.decisions.add_event("lamp changed")
-    site.report([], **{each.sample_id: 40.0 + number for number, each in enumerate(later)})
     site.scan(1, name="waiting")
-    assert doubts(site.close_sets())[-1] == "unverified_event"
+    site.report(later, **{result.sample_id: 40.0 + number for number, result in enumerate(later)})
+    assert doubts(site.close_sets()) == ["laboratory_alarm"]
 
 
 def test_recall_and_replay_find_what_went_out_before_the_change_was_seen(site):
@@ -383,3 +381,55 @@ def test_a_replay_under_a_new_model_takes_the_reworked_correction(site):
     again = [revised[result.sample_id] for result in corrected]
     assert ({result.correction for result in again}, trusted(again)) == ({"2"}, 15)
     assert abs(mean_error(site, again)) < 0.2
+
+
+def test_a_correction_is_in_doubt_once_the_values_behind_it_are_put_right(site):
+    results = site.scan(14)
+    site.report(results, **{result.sample_id: site.truth[result.sample_id] + 1 for result in results})
+    site.decisions.accept_correction(None, "protein")
+    site.report(results)
+    assert (site.trust().state, site.trust().bias) == ("invalid", pytest.approx(-1, abs=0.1))
+    site.decisions.withdraw_correction(None, "protein")
+    assert trusted(site.scan(5)) == 5
+
+
+@pytest.mark.parametrize("offset", [0, 0.9])
+@pytest.mark.parametrize("between", ["event", "model"])
+def test_values_that_come_after_an_event_or_a_new_model_still_count(site, between, offset):
+    site.offset = offset
+    results = site.scan(14)
+    if between == "event":
+        site.decisions.add_event("cleaned")
+    else:
+        site.load(wheat_model(11))
+    site.report(results)
+    assert trusted(site.scan(15)[10:]) == (0 if offset else 5)
+
+
+def test_a_check_sample_that_recovers_takes_the_alarm_and_its_proposal_with_it(site):
+    site.check(3)
+    site.damp = 0.9
+    damp = site.scan(7) + site.scan(7)
+    site.check()
+    site.report(damp)
+    assert site.trust().codes == ["check_failed", "laboratory_alarm"]
+    site.damp = 0
+    site.check()
+    assert trusted(site.scan(5)) == 5
+    assert [chart.proposal for chart in series(site.store)] == [None]
+
+
+@pytest.mark.parametrize("damp", [0, 0.6])
+def test_a_check_sample_sees_a_change_that_comes_with_a_new_model(site, damp):
+    site.check(3)
+    for components in (6, 9):
+        site.load(wheat_model(components))
+    site.damp = damp
+    assert doubts(site.check()) == ["check_failed" if damp else ""]
+
+
+def test_scans_from_before_a_change_are_not_recalled_for_a_clock_that_was_ahead(site):
+    site.scan(12, hours_ago=-9000)
+    site.shift_nm = 0.35
+    moved = {result.sample_id for result in site.scan(15)}
+    assert set() < {each.result.sample_id for each in results_to_recall(site.store, "a", EVERY_RESULT)} <= moved

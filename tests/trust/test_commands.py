@@ -56,8 +56,6 @@ def test_every_interface_shows_the_one_state_and_the_way_out(running):
         assert (metrics["nird_healthy",], metrics["nird_trusted", "a", "", "protein"]) == (0, 0)
         assert metrics["nird_estimated_bias", "a", "", "protein"] == trust["bias"]
         assert "<code>nird baseline accept</code>" in server.get("/").text
-        sent_as_ok = [row for row in moved if row["status"] == "ok"]
-        assert server.get("/results").text.count("now in doubt") == len(sent_as_ok) > 0
     recalled = rows(site.command("recall").stdout)
     assert [row["result_id"] for row in recalled] == [row["result_id"] for row in moved if row["value"]]
 

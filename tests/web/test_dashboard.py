@@ -313,3 +313,10 @@ def test_a_stored_file_is_read_by_the_reader_that_the_daemon_chose(bench):
 def test_a_result_page_says_what_to_do(server):
     flagged = next(row for row in server.json("/api/results")["results"] if "unusual_spectrum" in row["codes"].split())
     assert UNUSUAL_SPECTRUM.advice in server.get(f"/results/{flagged['result_id']}").text
+
+
+def test_results_that_went_out_before_an_alarm_are_marked(server, config):
+    recalled = [row for row in rows(run("recall", "--config", config).stdout) if row["status"] == "ok"]
+    assert {row["property"] for row in recalled} == {"moisture"}
+    assert server.get("/results").text.count("now in doubt") >= len(recalled) > 20
+    assert server.get(f"/results/{recalled[0]['result_id']}").text.count("now in doubt") == 1
