@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from math import inf
+from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
 from nird.data.findings import CHECK_FAILED
@@ -12,6 +13,7 @@ from nird.monitoring.joins import seconds
 from nird.store import StoreReader
 from nird.store.baselines import Baseline, stored_baselines
 from nird.store.checks import check_entries, check_offset
+from nird.store.decisions import correction_scans
 from nird.store.doubts import Doubt, Ending
 from nird.store.references import Reference, check_sample_reference
 from nird.store.result_rows import Entry
@@ -132,9 +134,15 @@ class CheckJudge:
         end = (baseline.after_time, baseline.after_scan + 1)
         for key in {*self.expectations, *self.failures}:
             product, _, name = key
-            if is_whole_instrument or (product, name) == (baseline.product, baseline.property):
+            is_own = (product, name) == (baseline.product, baseline.property)
+            if is_whole_instrument or (is_own and not self._is_later_failure(key, ended_by)):
                 self.expectations.pop(key, None)
                 self._end_failure(key, _ENDINGS[baseline.kind], end, ended_by)
+
+    def _is_later_failure(self, key: CheckKey, correction: int | None) -> bool:
+        """A correction does not answer for a failure if the sample passed after most of the scans behind it."""
+        scans = correction_scans(self._store, correction) if correction and key in self.failures else []
+        return bool(scans) and median(scans) < self.failures[key].facts["last_pass"]
 
     def _judge_scan(self, moment: Moment, entries: Sequence[Entry]) -> None:
         first = entries[0].result

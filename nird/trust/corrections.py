@@ -46,7 +46,7 @@ def accept_proposal(store: Ledger, archive: Archive, chart: Series, note: str) -
     if not chart.proposal:
         reason = "see nird monitor"
         if chart.n < FEWEST:
-            reason = f"one takes {FEWEST} values since the last event, model, transfer or correction, and there are {chart.n}"
+            reason = f"it takes {FEWEST} values since the last event, model or correction, and has {chart.n}"
         raise DataError(f"no correction is proposed for {chart.property} on {chart.instrument}; {reason}")
     correction = _add_correction(store, chart, (chart.proposal.slope, chart.proposal.bias), note)
     scans = [measurement for point in chart.tested_points() for measurement in point.measurements]

@@ -433,3 +433,13 @@ def test_scans_from_before_a_change_are_not_recalled_for_a_clock_that_was_ahead(
     site.shift_nm = 0.35
     moved = {result.sample_id for result in site.scan(15)}
     assert set() < {each.result.sample_id for each in results_to_recall(site.store, "a", EVERY_RESULT)} <= moved
+
+
+def test_a_correction_from_earlier_scans_does_not_end_a_failed_check(site):
+    site.offset = 0.9
+    site.report(site.scan(14))
+    site.check(3)
+    site.damp = 0.9
+    site.check()
+    site.decisions.accept_correction(None, "protein")
+    assert site.trust().codes == ["check_failed"]
