@@ -60,7 +60,7 @@ class Runs:
         self.spectra = spectra
         self.start = start
         counts = np.minimum(np.arange(start, len(spectra)) + 1, RUN)
-        means = watch.observe(_run_sums(spectra, start) / counts[:, None])
+        means = watch.observe(_run_means(spectra, start))
         self.explanations = {start + row: found for row, found in watch.explain(means, counts).items()}
         sizes, self.unexplained_shares = watch.unexplained(means)
         self.unexplained_errors = watch.unexplained_errors(sizes)  # (rows from start, properties)
@@ -85,17 +85,17 @@ def follow(watch: Watch, spectra: Matrix, start: int, standing: Mapping[int, Cha
     return spells
 
 
-def _run_sums(spectra: Matrix, start: int) -> Matrix:
-    """For each row from `start` on, the sum of the run that ends with it."""
-    sums = np.empty((len(spectra) - start, spectra.shape[1]))
+def _run_means(spectra: Matrix, start: int) -> Matrix:
+    """For each row from `start` on, the mean of the run that ends with it."""
+    means = np.empty((len(spectra) - start, spectra.shape[1]))
     total = spectra[max(start - RUN, 0) : start].sum(axis=0)
     # Row by row, which stays in the processor's cache and is faster than a cumulative sum down the columns.
     for row in range(start, len(spectra)):
         total += spectra[row]
         if row >= RUN:
             total -= spectra[row - RUN]
-        sums[row - start] = total
-    return sums
+        np.multiply(total, 1 / min(row + 1, RUN), out=means[row - start])
+    return means
 
 
 class _Follower:

@@ -31,12 +31,14 @@ NAMED_PATTERNS = 4  # shift, bandwidth, gain and stray light
 SAMPLE_DIRECTION_SHARE = 0.99
 HALF_WIDTH_PER_ERROR = 2  # for a model that gives no interval
 
+Floats = NDArray[np.floating[Any]]
+
 
 class Observations(NamedTuple):
     """Scans, or means of scans, as deviations in which every direction has the variance 1."""
 
-    whitened: NDArray[np.floating[Any]]  # (scans, points). Single precision is ample, and twice as fast
-    projections: NDArray[np.floating[Any]]  # (scans, patterns)
+    whitened: Floats  # (scans, points). Single precision is ample, and twice as fast
+    projections: Floats  # (scans, patterns)
 
     def mean(self) -> "Observations":
         """Their mean, as one row."""
@@ -74,13 +76,14 @@ class Watch:
         self._typical_square = envelope.typical_total / (1 if transfer else MASTER_ALLOWANCE)
         self._expected_shares = np.square(envelope.directions).sum(axis=1)
         self._axes = envelope.directions / np.sqrt(self._expected_shares)[:, None]
+        self._single_axes = self._axes.astype(np.float32)
 
         # Step 1: the patterns, each scaled to length 1 once whitened.
         physical = physical_patterns(model.x, model.x_unit, envelope.centre, (transfer or model).y_kind)
         others, other_shapes = other_patterns(model.x, model.x_unit)
         self._patterns = [*physical, *others]
         shapes = np.vstack([*physical.values(), other_shapes])
-        whitened = self._whiten(shapes)
+        whitened = self._whiten(shapes.copy(), self._axes)
         self._lengths = np.maximum(np.linalg.norm(whitened, axis=1), np.finfo(float).tiny)
         unit_shapes = whitened / self._lengths[:, None]
         self._unit_shapes = np.ascontiguousarray(unit_shapes.T, np.float32)
@@ -111,7 +114,9 @@ class Watch:
 
     def observe(self, spectra: Matrix) -> Observations:
         """From spectra as they came, on the model's axis. It is linear, so means may be taken before or after."""
-        whitened = self._whiten(spectra - self._envelope.centre).astype(np.float32)
+        deviations = np.empty(spectra.shape, np.float32)
+        np.subtract(spectra, self._envelope.centre, out=deviations)
+        whitened = self._whiten(deviations, self._single_axes)
         return Observations(whitened, whitened @ self._unit_shapes)
 
     def explain(self, means: Observations, counts: Vector) -> dict[int, Explanation]:
@@ -167,7 +172,7 @@ class Watch:
         Returns its square as a multiple of a typical single scan's, and as a share of the mean's whole square.
         """
         squares = np.vecdot(means.whitened, means.whitened)
-        scores = means.whitened @ self._axes.T
+        scores = means.whitened @ self._single_axes.T
         left = np.maximum(squares - np.square(scores) @ self._expected_shares, 0)
         return left / self._typical_square, left / np.maximum(squares, np.finfo(np.float32).tiny)
 
@@ -211,12 +216,14 @@ class Watch:
             Estimate("unexplained", float(np.sqrt(sizes[0])), "× a good scan's", has_other, sizes_by_name),
         ]
 
-    def _whiten(self, deviations: Matrix) -> Matrix:
-        """Times the inverse root of the envelope's covariance."""
-        in_noise_units = deviations / self._envelope.scale
+    def _whiten(self, deviations: Floats, axes: Floats) -> Floats:
+        """Multiply them, in place and in their own precision, by the inverse root of the envelope's covariance."""
         shrinkage = 1 - np.sqrt(np.maximum(1 - self._expected_shares, 0))
-        in_noise_units -= (in_noise_units @ self._axes.T * shrinkage) @ self._axes
-        return np.asarray(in_noise_units)
+        deviations /= self._envelope.scale.astype(deviations.dtype)
+        scores = deviations @ axes.T
+        scores *= shrinkage
+        deviations -= scores @ axes
+        return deviations
 
 
 @lru_cache(KEPT_WATCHES)
