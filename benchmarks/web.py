@@ -62,7 +62,6 @@ def run() -> None:
             ):
                 rows.append(_row(f"`{path.replace(result_id, 'ID')}`", partial(_get, url + path), process))
             rows.append(_row("`/`, after a check scan", partial(_get, url), process, partial(_add_check, lab)))
-            rows.append(_row("`/`, judging every check scan", partial(_get, url), process, partial(_forget, lab)))
             if daemon.poll() is not None:
                 raise DataError("the daemon stopped during the benchmark")
     table(f"{RESULTS:,} results", ["Request", "Work, ms", "Most work, ms", "Wall, ms", f"Within {BAR_MS} ms"], rows)
@@ -97,11 +96,6 @@ def _save_check_states(lab: Path) -> None:
             if rules:
                 with store.transaction():
                     judge_all_checks(store, name, rules)
-
-
-def _forget(lab: Path) -> None:
-    with Ledger(lab / "state") as store:
-        store.query("DELETE FROM check_states")
 
 
 def _fill(lab: Path) -> str:

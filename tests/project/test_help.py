@@ -24,7 +24,7 @@ def public_calls():
                     yield pytest.param(method, id=f"{name}.{method_name}")
 
 
-@pytest.mark.parametrize("call", public_calls())
+@pytest.mark.parametrize("call", list(public_calls()))
 def test_every_parameter_is_explained(call):
     text = inspect.getdoc(call) or ""
     parameters = [name for name in inspect.signature(call).parameters if name != "self" and name[0] != "_"]

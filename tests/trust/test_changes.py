@@ -4,11 +4,15 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+import yaml
 
 from nird.audit.recall import results_to_recall
 from nird.monitoring.series import series
+from nird.store.decisions import stored_corrections
 from nird.store.result_search import EVERY_RESULT
+from nird.store.series import series_setups
 from nird.trust.readings import watch_readings
+from nird.trust.state import trust_in
 from tests.trust.site import Site, wheat_model
 
 LARGE_NM = 0.75  # a bias of about 0.8, where the half-width is 0.55
@@ -443,3 +447,31 @@ def test_a_correction_from_earlier_scans_does_not_end_a_failed_check(site):
     site.check()
     site.decisions.accept_correction(None, "protein")
     assert site.trust().codes == ["check_failed"]
+
+
+def test_a_correction_with_a_slope_is_worked_out_again_with_one(site):
+    def stretched(results):
+        return {result.sample_id: 1.3 * site.truth[result.sample_id] - 4 for result in results}
+
+    results = site.scan(25)
+    site.report([], **stretched(results))
+    assert site.decisions.accept_correction(None, "protein").slope == pytest.approx(1.3, abs=0.1)
+    site.load(wheat_model(10))
+    later = site.scan(20)
+    assert trusted(later) == 20
+    assert np.std([stretched(later)[result.sample_id] - result.estimate for result in later]) < 0.45
+    assert stored_corrections(site.store)[-1].slope == pytest.approx(1.3, abs=0.1)
+
+
+def test_each_product_has_its_own_state(site):
+    applied = {"model": "model.nird", "transfer": "transfer.nird"}
+    products = [{"name": name, "metadata": {"sample_id": f"{name}*"}, **applied} for name in ("durum", "feed")]
+    site.config.write_text(
+        yaml.safe_dump({"state_dir": "state", "instruments": {"a": {"watch": "a", "products": products}}})
+    )
+    site.start()
+    site.decisions.add_event("lamp changed")
+    assert trusted(site.scan(12, name="durum")) == 3
+    assert trusted(site.scan(2, name="feed")) == 0
+    states = trust_in(site.store, "a", list(series_setups(site.store)))
+    assert {state.product: state.state for state in states} == {"durum": "ok", "feed": "warning"}
