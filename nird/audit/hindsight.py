@@ -97,7 +97,7 @@ class Hindsight:
     def _is_answered(self, doubt: Doubt, result: Result) -> bool:
         """Whether the result has the correction or the setup that ended the doubt, or new standards since."""
         correction = self._corrections.get(result.correction)
-        is_own_series = (doubt.product, doubt.property) == (result.product, result.property)
+        is_own_series = doubt.is_against(result.product, result.property)
         if doubt.ending == "corrected" and is_own_series and correction and correction.root() == doubt.ended_by:
             return True
         if doubt.ending == "corrected" and not is_own_series:

@@ -86,7 +86,7 @@ class DoubtRecord:
         ]
         if not against or result.value is None:
             return None
-        own = [doubt for doubt in against if (doubt.product, doubt.property) == (result.product, result.property)]
+        own = [doubt for doubt in against if doubt.is_against(result.product, result.property)]
         return Recalled(
             result=result,
             doubts=list(dict.fromkeys(doubt.code for doubt in against)),

@@ -1,12 +1,12 @@
 """Finish: all that needs the lab's state. The daemon, replay and trace share it, so they report alike."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from nird.data.findings import NEGATIVE_VALUE, OUT_OF_RANGE, PREDATES_TRANSFER, Finding
 from nird.data.results import Result, with_verdict
 from nird.lab.plans import Route, Rules
+from nird.monitoring.joins import seconds
 from nird.prediction.pipeline import Prediction
 from nird.store.decisions import Correction
 from nird.store.result_rows import Entry
@@ -101,6 +101,6 @@ def _check_sign(entry: Entry, route: Route) -> tuple[Finding, ...]:
 def _check_age(draft: Draft) -> tuple[Finding, ...]:
     fitted_at = draft.route.fitted_at
     measured_at = draft.prediction.results[0].measured_at
-    if fitted_at and datetime.fromisoformat(measured_at).timestamp() < fitted_at:
+    if fitted_at and seconds(measured_at) < fitted_at:
         return (PREDATES_TRANSFER.finding("warning"),)
     return ()

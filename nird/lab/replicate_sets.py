@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from datetime import datetime
 
 from nird.data.results import Result
 from nird.lab.averages import finish_average
 from nird.lab.finish import Draft, with_findings
 from nird.lab.plans import Plan, Route
+from nird.monitoring.joins import seconds
 from nird.store import Ledger
 from nird.store.doubts import open_doubts
 from nird.store.replicates import OpenSet, Replicate, close_set, join_set, replicates_of
@@ -30,7 +30,7 @@ def average_completed_sets(store: Ledger, plan: Plan, drafts: Sequence[Draft]) -
             product=result.product,
             sample_id=result.sample_id,
             wanted=draft.route.replicates,
-            measured=datetime.fromisoformat(result.measured_at).timestamp(),
+            measured=seconds(result.measured_at),
             stored=time.time(),
         )
         first, count = join_set(store, replicate, draft.route.replicate_seconds)

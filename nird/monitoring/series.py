@@ -17,6 +17,7 @@ from nird.store.decisions import NO_CHANGE, stored_corrections
 from nird.store.references import Reference, references_for_charts
 from nird.store.series import Scanned, SeriesKey, SeriesSetup, series_setups
 from nird.store.setups import artifact_bytes
+from nird.store.watches import Use
 
 POINTS = 60  # of a chart
 NEWEST_VALUES = 1000  # always joined afresh, since their scans may have come after the last import
@@ -69,6 +70,14 @@ class Series(Judgement):
     def tested_points(self) -> list[Point]:
         """Those that the tests and the proposal are of."""
         return self.points[len(self.points) - self.n :]
+
+    def tested_scans(self) -> list[int]:
+        """The measurements behind those points."""
+        return [measurement for point in self.tested_points() for measurement in point.measurements]
+
+    def use(self) -> Use:
+        """The model and transfer that it is charted under."""
+        return Use(self.instrument, self.product, self.model, self.transfer)
 
 
 def series(store: StoreReader, instrument: str | None = None) -> list[Series]:

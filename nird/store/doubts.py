@@ -39,6 +39,10 @@ class Doubt(NamedTuple):
     ended_by: int | None = None  # the correction
     id: int | None = None
 
+    def is_against(self, product: str, name: str) -> bool:
+        """Whether it was found in the series of this product and property."""
+        return self.product == product and self.property == name
+
 
 _COLUMNS = ", ".join(Doubt._fields)
 _FACTS = list(Doubt._fields).index("facts")

@@ -47,7 +47,7 @@ def judge_laboratory_values(store: Ledger, instrument: str) -> list[Series]:
     doubts = open_doubts(store, instrument)
     charts = charts_under(store, setups)
     for chart in charts:
-        own = [doubt for doubt in doubts if (doubt.product, doubt.property) == (chart.product, chart.property)]
+        own = [doubt for doubt in doubts if doubt.is_against(chart.product, chart.property)]
         if chart.state == "alarm":
             raise_alarm(store, chart, _alarm_of(chart))
         elif chart.points:
@@ -81,7 +81,7 @@ def raise_alarm(store: Ledger, chart: Series, alarm: Alarm) -> None:
         facts={"alarm": signal.text.partition(": results read")[0], "scans": alarm.scans},
     )
     for standing in open_doubts(store, chart.instrument, LABORATORY_ALARM.code):
-        if (standing.product, standing.property) == (chart.product, chart.property):
+        if standing.is_against(chart.product, chart.property):
             doubt = doubt._replace(id=standing.id, since=standing.since, first_scan=standing.first_scan)
     save_doubt(store, doubt)
 
@@ -89,7 +89,7 @@ def raise_alarm(store: Ledger, chart: Series, alarm: Alarm) -> None:
 def end_alarms_explained_by(store: Ledger, change: Doubt) -> None:
     """A change that the watch or a check sample saw is gone, and with it the alarms that its bias had caused."""
     for alarm in open_doubts(store, change.instrument, LABORATORY_ALARM.code):
-        if (alarm.product, alarm.property) != (change.product, change.property) or not (alarm.bias and change.bias):
+        if not alarm.is_against(change.product, change.property) or not (alarm.bias and change.bias):
             continue
         most_explained = abs(change.bias) + EXPLAINED_WITHIN * (change.half_width or 0)
         scans = alarm.facts["scans"]
@@ -111,19 +111,18 @@ def _has_small_bias(chart: Series) -> bool:
 
 
 def _alarm_of(chart: Series) -> Alarm:
-    tested = chart.tested_points()
-    first = tested[0]
+    first = chart.tested_points()[0]
     if chart.bias and chart.bias.level == "alarm":
         # A bias may have begun before the points that were tested: at the step in the errors, if they have one.
         step = last_shift(np.array([point.error for point in chart.points]))
         first = chart.points[min(step, len(chart.points) - chart.n)]
-    scans = [measurement for point in tested for measurement in point.measurements]
+    scans = chart.tested_scans()
     return Alarm(chart, first.time, min(first.measurements), scans, _mean_error(chart), _half_width(chart))
 
 
 def _end_disproved(store: Ledger, chart: Series, doubts: Sequence[Doubt]) -> None:
     points = chart.tested_points()
-    tested_scans = {measurement for point in points for measurement in point.measurements}
+    tested_scans = set(chart.tested_scans())
     for doubt in doubts:
         if doubt.code == LABORATORY_ALARM.code:
             # The very values that raised it no longer do, as when a mistyped one is corrected.

@@ -14,7 +14,7 @@ from nird.store import Ledger, StoreReader
 from nird.store.decisions import NO_CHANGE, Correction, insert_correction, note_correction_scans, stored_corrections
 from nird.store.doubts import Doubt, open_doubts, save_doubt
 from nird.store.series import series_setups
-from nird.store.watches import Use, watched_scans
+from nird.store.watches import watched_scans
 from nird.trust.baselines import add_baseline
 from nird.trust.doubts import end_doubt
 from nird.trust.routine_scans import rewatch
@@ -49,9 +49,9 @@ def accept_proposal(store: Ledger, archive: Archive, chart: Series, note: str) -
             reason = f"it takes {FEWEST} values since the last event, model or correction, and has {chart.n}"
         raise DataError(f"no correction is proposed for {chart.property} on {chart.instrument}; {reason}")
     correction = _add_correction(store, chart, (chart.proposal.slope, chart.proposal.bias), note)
-    scans = [measurement for point in chart.tested_points() for measurement in point.measurements]
+    scans = chart.tested_scans()
     note_correction_scans(store, correction.id, scans)
-    use = _use_of(chart)
+    use = chart.use()
     pipeline = archive.pipeline(use.model, use.transfer)
     spectra = compare(archive, scans, chart.property, pipeline).spectra
     add_baseline(store, "correction", use, chart.property, str(correction.id), spectra)
@@ -70,7 +70,7 @@ def withdraw_correction(store: Ledger, archive: Archive, chart: Series, note: st
         raise DataError(f"no correction is in force for {chart.property} on {chart.instrument}")
     [withdrawn] = [correction for correction in stored_corrections(store) if str(correction.id) == chart.correction]
     withdrawal = _add_correction(store, chart, NO_CHANGE, note)
-    use = _use_of(chart)
+    use = chart.use()
     if use not in uses_of(store, use.instrument):
         return withdrawal
     pipeline = archive.pipeline(use.model, use.transfer)
@@ -109,19 +109,15 @@ def _charts_with(charts: list[Series], field: str, wanted: str) -> list[Series]:
     return [chart for chart in charts if getattr(chart, field) == matches[0]]
 
 
-def _use_of(chart: Series) -> Use:
-    return Use(chart.instrument, chart.product, chart.model, chart.transfer)
-
-
 def _doubts_of(store: StoreReader, chart: Series) -> list[Doubt]:
     doubts = open_doubts(store, chart.instrument)
-    return [doubt for doubt in doubts if (doubt.product, doubt.property) == (chart.product, chart.property)]
+    return [doubt for doubt in doubts if doubt.is_against(chart.product, chart.property)]
 
 
 def _add_correction(store: Ledger, chart: Series, line: tuple[float, float], note: str) -> Correction:
     correction = Correction(
         id=0,
-        **_use_of(chart)._asdict(),
+        **chart.use()._asdict(),
         property=chart.property,
         slope=line[0],
         bias=line[1],

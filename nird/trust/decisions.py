@@ -127,12 +127,12 @@ class Decisions:
         store = self._store
         if not (agrees(chart) and chart.bias and chart.limits):
             return
-        scans = [measurement for point in chart.tested_points() for measurement in point.measurements]
+        scans = chart.tested_scans()
         is_unbiased = abs(chart.bias.value) < NEGLIGIBLE_BIAS * chart.limits.warning
         for doubt in open_doubts(store, chart.instrument, INSTRUMENT_CHANGED.code):
-            is_own = (doubt.product, doubt.property) == (chart.product, chart.property)
+            is_own = doubt.is_against(chart.product, chart.property)
             if is_own and is_unbiased and min(scans) >= (doubt.first_scan or 0):
-                use = Use(chart.instrument, chart.product, chart.model, chart.transfer)
+                use = chart.use()
                 pipeline = self._archive.pipeline(use.model, use.transfer)
                 spectra = compare(self._archive, scans, chart.property, pipeline).spectra
                 add_baseline(store, "confirmed", use, chart.property, chart.correction, spectra)

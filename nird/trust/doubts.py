@@ -21,7 +21,7 @@ LOST_REMEDY = "new laboratory values, a new transfer or `nird baseline accept`"
 
 def concerns(doubt: Doubt, result: Result) -> bool:
     """Whether it is against the result's series. A failed check sample is against all of an instrument's."""
-    return doubt.code == causes.CHECK_FAILED.code or _is_own_series(doubt, result)
+    return doubt.code == causes.CHECK_FAILED.code or doubt.is_against(result.product, result.property)
 
 
 def covers(doubt: Doubt, time: float, scan: int) -> bool:
@@ -43,8 +43,9 @@ def findings_against(entry: Entry, doubts: Iterable[Doubt]) -> list[Finding]:
     time = seconds(result.measured_at)
     covering = [doubt for doubt in doubts if concerns(doubt, result) and covers(doubt, time, entry.measurement)]
     # That of the result's own series first, since it says how far this number is off.
-    covering.sort(key=lambda doubt: not _is_own_series(doubt, result))
-    findings = [finding_of(doubt, entry.half_width(), _is_own_series(doubt, result)) for doubt in covering]
+    series = (result.product, result.property)
+    covering.sort(key=lambda doubt: not doubt.is_against(*series))
+    findings = [finding_of(doubt, entry.half_width(), doubt.is_against(*series)) for doubt in covering]
     return worst_of_each_doubt(findings)
 
 
@@ -84,7 +85,3 @@ def present_of(store: StoreReader, instrument: str) -> tuple[int, float]:
 def to_the_minute(time: str) -> str:
     """An ISO time as people write it."""
     return time[:16].replace("T", " ")
-
-
-def _is_own_series(doubt: Doubt, result: Result) -> bool:
-    return doubt.product == result.product and doubt.property == result.property

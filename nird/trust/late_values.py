@@ -19,7 +19,6 @@ from nird.store.baselines import stored_baselines
 from nird.store.decisions import NO_CHANGE, Correction, correction_scans, latest_corrections
 from nird.store.references import Reference, references_for_charts
 from nird.store.series import Scanned
-from nird.store.watches import Use
 from nird.trust.alarms import Alarm, raise_alarm
 from nird.trust.stored_scans import compare
 from nird.trust.succession import half_width_of
@@ -41,7 +40,7 @@ def judge_late_values(store: Ledger, archive: Archive, charts: Sequence[Series],
 def _judge(
     store: Ledger, archive: Archive, chart: Series, pairs: Sequence[tuple[Reference, Scanned]], imported_since: float
 ) -> None:
-    use = Use(chart.instrument, chart.product, chart.model, chart.transfer)
+    use = chart.use()
     correction = latest_corrections(store, chart.instrument).get(use.scope(chart.property))
 
     # Step 1: the newest scans that the present setup and correction should be right for.

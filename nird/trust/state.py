@@ -57,7 +57,7 @@ def doubt_lines(store: StoreReader, instruments: Sequence[str]) -> list[str]:
 
 
 def _trust(product: str, name: str, doubts: Sequence[Doubt]) -> Trust:
-    own = [doubt for doubt in doubts if (doubt.product, doubt.property) == (product, name)]
+    own = [doubt for doubt in doubts if doubt.is_against(product, name)]
     failed_checks = [doubt for doubt in doubts if doubt.code == CHECK_FAILED.code and doubt not in own]
     findings: list[Finding] = [finding_of(doubt) for doubt in own]
     findings = worst_of_each_doubt(findings + [finding_of(doubt, is_own_series=False) for doubt in failed_checks])
